@@ -1,0 +1,29 @@
+"""All that a Benchmark package needs beside `evopolicygym.policy`."""
+
+from ..artifacts import Artifact, ArtifactRetention
+from ..results import Feedback, ScoreDirection
+from .contract import (
+    Benchmark,
+    BenchmarkSpec,
+    Environment,
+    EpisodeRecord,
+    EpisodeSpec,
+    InvalidAction,
+    Step,
+    Transition,
+)
+
+__all__ = [
+    "Artifact",
+    "ArtifactRetention",
+    "Benchmark",
+    "BenchmarkSpec",
+    "Environment",
+    "EpisodeRecord",
+    "EpisodeSpec",
+    "Feedback",
+    "InvalidAction",
+    "ScoreDirection",
+    "Step",
+    "Transition",
+]

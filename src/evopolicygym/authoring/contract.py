@@ -1,0 +1,145 @@
+"""What a Benchmark and its Environments promise, and the values that they exchange with the Host."""
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Annotated, Any, Protocol, runtime_checkable
+
+from .._fields import Checked, Positive, Seed, Text, Value, Values, finite, instance_of, tuple_of
+from .._identity import canonical, digest
+from ..errors import ConfigError
+from ..policy import PolicyValue, copy_policy_value
+from ..results import Feedback, PolicyFailureCode, ScoreDirection
+
+
+class InvalidAction(Exception):
+    """Raised by `Environment.step` to refuse an Action. The Agent may read the optional reason."""
+
+
+@dataclass(frozen=True)
+class BenchmarkSpec(Checked):
+    """The public description of a Benchmark. Agents read all of it."""
+
+    id: Text
+    description: Text
+    observation_space: Value
+    action_space: Value
+    metadata: Values
+    max_episode_steps: Positive
+    primary_metric: Text
+    score_direction: ScoreDirection
+    environment_parameters: Values = field(default_factory=dict)
+
+    @cached_property
+    def environment_digest(self) -> str:
+        return digest("environment-parameters/v1", canonical(self.environment_parameters))
+
+    def as_dict(self) -> dict[str, Any]:
+        """The fields as plain PolicyValues."""
+        fields = {item.name: getattr(self, item.name) for item in dataclasses.fields(self)}
+        return fields | {name: dict(fields[name]) for name in ("metadata", "environment_parameters")}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return BenchmarkSpec, tuple(self.as_dict().values())  # read-only mappings do not pickle
+
+
+@dataclass(frozen=True)
+class EpisodeSpec(Checked):
+    """One trusted scenario. Neither the Policy nor the Agent ever sees it."""
+
+    environment_seed: Seed
+    scenario: Value = None
+
+
+@dataclass(frozen=True, init=False)
+class Step:
+    """What one Action led to. `metrics` goes to `Benchmark.feedback`, not to the Policy."""
+
+    observation: PolicyValue
+    reward: float
+    terminated: bool
+    truncated: bool = False
+    metrics: PolicyValue = None
+
+    def __init__(
+        self,
+        observation: object,
+        reward: float,
+        terminated: bool,
+        truncated: bool = False,
+        metrics: object = None,
+    ) -> None:
+        if type(terminated) is not bool or type(truncated) is not bool:
+            raise ConfigError("Step.terminated and Step.truncated must be plain bools; convert with bool()")
+        fields = self.__dict__  # built on every step: this is the quickest way past `frozen`
+        fields["observation"] = copy_policy_value(observation, "Step.observation")
+        fields["reward"] = finite(reward, "Step.reward")
+        fields["terminated"] = terminated
+        fields["truncated"] = truncated
+        fields["metrics"] = None if metrics is None else copy_policy_value(metrics, "Step.metrics")
+
+    @property
+    def done(self) -> bool:
+        return self.terminated or self.truncated
+
+
+@dataclass(frozen=True)
+class Transition(Checked):
+    action: Value
+    step: Annotated[Step, instance_of(Step)]
+
+
+@dataclass(frozen=True)
+class EpisodeRecord(Checked):
+    """One Episode as it was played. In records from the Host, `transitions` is read from disk on use."""
+
+    episode: Annotated[EpisodeSpec, instance_of(EpisodeSpec)]
+    policy_seed: Seed
+    initial_observation: Value
+    transitions: Annotated[Sequence[Transition], tuple_of(Transition)]
+    policy_failure: PolicyFailureCode | None = None
+
+    @cached_property
+    def total_reward(self) -> float:
+        return sum((transition.step.reward for transition in self.transitions), 0.0)
+
+    @property
+    def steps(self) -> int:
+        return len(self.transitions)
+
+
+@runtime_checkable
+class Environment(Protocol):
+    """One Episode's world. The Host resets it once, and closes it on every path."""
+
+    def reset(self) -> PolicyValue:
+        """Return the first observation."""
+
+    def step(self, action: PolicyValue) -> Step:
+        """Apply the Action as it is, or raise `InvalidAction`. End by `max_episode_steps`."""
+
+    def close(self) -> None:
+        """Release what the Environment holds."""
+
+
+@runtime_checkable
+class Benchmark(Protocol):
+    """Plans Episodes, builds their Environments and scores them.
+
+    Set `parallel_safe = True` on a Benchmark whose Episodes share no state and need no particular
+    thread: the Host may then play them in worker processes, on pickled copies of the Benchmark.
+    """
+
+    @property
+    def spec(self) -> BenchmarkSpec:
+        """The public description."""
+
+    def episodes(self, split: str, *, seed: int, count: int) -> Sequence[EpisodeSpec]:
+        """Plan exactly `count` Episodes. Equal inputs give equal plans; splits do not overlap."""
+
+    def make_environment(self, episode: EpisodeSpec) -> Environment:
+        """Build a fresh Environment that depends on `episode` alone."""
+
+    def feedback(self, episodes: Sequence[EpisodeRecord]) -> Feedback:
+        """Score the Episodes, failed ones included, without giving away a seed or a scenario."""

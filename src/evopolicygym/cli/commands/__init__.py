@@ -1,0 +1,4 @@
+"""One module for each command, holding a click command named `command`.
+
+`--help` imports them all, so each imports the SDK inside its function.
+"""

@@ -1,0 +1,148 @@
+"""What Evaluations and Runs return."""
+
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import Annotated, Literal, TypeAlias
+
+from ._fields import Checked, Count, Finite, Positive, Text, Value, finite, instance_of, optional, tuple_of
+from .artifacts import FEEDBACK_MAX_ARTIFACT_BYTES, FEEDBACK_MAX_ARTIFACTS, Artifact
+from .errors import ConfigError
+from .program import Program
+
+__all__ = [
+    "AssessmentResult",
+    "EpisodeSummary",
+    "EvaluationResult",
+    "Feedback",
+    "PolicyFailureCode",
+    "RunResult",
+    "RunTerminalReason",
+    "ScoreDirection",
+    "SubmissionResult",
+    "ValidationCandidateResult",
+    "ValidationResult",
+]
+
+PolicyFailureCode: TypeAlias = Literal["exception", "timeout", "invalid_action", "protocol_error"]
+ScoreDirection: TypeAlias = Literal["maximize", "minimize"]
+RunTerminalReason: TypeAlias = Literal[
+    "finished",
+    "agent_exited",
+    "budget_exhausted",
+    "agent_failed",
+    "evaluation_failed",
+    "validation_failed",
+    "assessment_failed",
+]
+
+
+@dataclass(frozen=True)
+class Feedback(Checked):
+    """A Benchmark's public view of an Evaluation. The Agent reads all of it, so it holds no seed."""
+
+    score: Finite
+    content: Value = None
+    artifacts: Annotated[tuple[Artifact, ...], tuple_of(Artifact)] = ()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len(self.artifacts) > FEEDBACK_MAX_ARTIFACTS:
+            raise ConfigError(f"Feedback holds at most {FEEDBACK_MAX_ARTIFACTS} artifacts")
+        if sum(artifact.size for artifact in self.artifacts) > FEEDBACK_MAX_ARTIFACT_BYTES:
+            raise ConfigError(f"Feedback holds at most {FEEDBACK_MAX_ARTIFACT_BYTES:,} bytes of artifacts")
+        taken = {
+            str(folder) for artifact in self.artifacts for folder in PurePosixPath(artifact.name).parents
+        }
+        for artifact in self.artifacts:
+            if artifact.name in taken:
+                raise ConfigError(f"the artifact name {artifact.name!r} is used twice, or as a folder too")
+            taken.add(artifact.name)
+
+
+@dataclass(frozen=True)
+class EpisodeSummary(Checked):
+    """How an Episode ended. `detail` explains a failure; `output` is the tail of what the Policy printed."""
+
+    status: Literal["completed", "policy_failed"]
+    reward: Annotated[float | None, optional(finite)]
+    steps: Count
+    failure: PolicyFailureCode | None = None
+    detail: str | None = None
+    output: str = ""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not (self.status == "completed") == (self.failure is None) == (self.reward is not None):
+            raise ConfigError("a completed Episode has a reward and no failure; a failed one, the reverse")
+
+
+@dataclass(frozen=True)
+class EvaluationResult(Checked):
+    benchmark_id: Text
+    environment_digest: Text
+    program_digest: Text
+    feedback: Annotated[Feedback, instance_of(Feedback)]
+    episodes: Annotated[tuple[EpisodeSummary, ...], tuple_of(EpisodeSummary)]
+
+
+@dataclass(frozen=True)
+class SubmissionResult(Checked):
+    submission_id: Text
+    program: Program
+    episode_indices: tuple[Count, ...]
+    episodes_used: Positive
+    episodes_remaining: Count
+    feedback: Annotated[Feedback, instance_of(Feedback)]
+    episodes: Annotated[tuple[EpisodeSummary, ...], tuple_of(EpisodeSummary)]
+
+    @property
+    def program_digest(self) -> str:
+        return self.program.digest
+
+
+@dataclass(frozen=True)
+class ValidationCandidateResult(Checked):
+    submission_id: Text
+    program_digest: Text
+    score: Finite
+    episodes: Positive
+    policy_failures: Count
+    feedback_content: Value = None
+
+
+@dataclass(frozen=True)
+class ValidationResult(Checked):
+    split: Text
+    episodes_per_candidate: Positive
+    primary_metric: Text
+    score_direction: ScoreDirection
+    candidates: Annotated[tuple[ValidationCandidateResult, ...], tuple_of(ValidationCandidateResult)]
+    selected_submission_id: Text
+
+
+@dataclass(frozen=True)
+class AssessmentResult(Checked):
+    submission_id: Text
+    program_digest: Text
+    split: Text
+    episodes: Positive
+    primary_metric: Text
+    score_direction: ScoreDirection
+    score: Finite
+    policy_failures: Count
+    feedback_content: Value = None
+
+
+@dataclass(frozen=True)
+class RunResult(Checked):
+    """`host_picked`: the Agent named no candidates. `cause`: why the Run did not finish, for the operator."""
+
+    final_program: Annotated[Program | None, optional(instance_of(Program))]
+    final_submission_id: Text | None
+    submissions: Annotated[tuple[SubmissionResult, ...], tuple_of(SubmissionResult)]
+    terminal_reason: RunTerminalReason
+    candidate_submission_ids: tuple[Text, ...] = ()
+    validation: Annotated[ValidationResult | None, optional(instance_of(ValidationResult))] = None
+    assessment: Annotated[AssessmentResult | None, optional(instance_of(AssessmentResult))] = None
+    host_picked: bool = False
+    cause: str | None = None
