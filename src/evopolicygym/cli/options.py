@@ -1,0 +1,77 @@
+"""Arguments and options that several commands share."""
+
+import functools
+import json
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+Command = Callable[..., Any]
+
+
+def _settings(ctx: click.Context, param: click.Parameter, pairs: tuple[str, ...]) -> dict[str, Any]:
+    settings = {}
+    for pair in pairs:
+        key, equals, text = (part.strip() for part in pair.partition("="))
+        if not key or not equals:
+            raise click.BadParameter(f"{pair!r} is not of the form KEY=VALUE")
+        # "False" left as text would count as true.
+        literal = {"true": "true", "false": "false", "none": "null"}.get(text.lower(), text)
+        try:
+            settings[key] = json.loads(literal)
+        except ValueError:
+            settings[key] = text
+    return settings
+
+
+def settings_option(*names: str, help: str) -> Callable[[Command], Command]:
+    """A repeatable KEY=VALUE option that arrives as a dict. A value is JSON, or else text."""
+    return click.option(*names, multiple=True, metavar="KEY=VALUE", callback=_settings, help=help)
+
+
+def benchmark_argument(command: Command) -> Command:
+    """Adds the parameters `benchmark` (a name) and `options` (its keyword arguments)."""
+    options = settings_option("--option", "options", help="An argument of the Benchmark, such as gravity=-5.")
+    return click.argument("benchmark")(options(command))
+
+
+workers_option = click.option(
+    "--workers", type=click.IntRange(min=1), help="Episodes at once.  [default: as many as pay]"
+)
+
+_GRANTS = {
+    "packages": ("--allow-package", "NAME", "Let Policies and the Agent import this installed package."),
+    "paths": ("--allow-path", "PATH", "Let the Agent read and run this file or folder."),
+    "hosts": ("--allow-host", "HOST[:PORT]", "Let the Agent reach this host."),
+    "waive": ("--waive", "PROMISE", "Do without a promise that this machine cannot keep; see `doctor`."),
+}
+
+
+def execution_options(command: Command) -> Command:
+    """Adds the parameter `execution`, which is None when no option asks for anything but the default."""
+
+    @functools.wraps(command)
+    def with_execution(unsafe: bool, memory_mib: int | None, **parameters: Any) -> Any:
+        from ..execution import ProcessExecution, SandboxExecution
+
+        settings = {name: values for name in _GRANTS if (values := parameters.pop(name))}
+        if memory_mib:
+            settings["memory_bytes"] = memory_mib * 2**20
+        if unsafe and settings:
+            raise click.UsageError("--unsafe confines nothing, so it takes no other sandbox option.")
+        sandbox = SandboxExecution(**settings) if settings else None
+        return command(execution=ProcessExecution.unsafe() if unsafe else sandbox, **parameters)
+
+    options = [
+        *(
+            click.option(flag, name, multiple=True, metavar=metavar, help=text)
+            for name, (flag, metavar, text) in _GRANTS.items()
+        ),
+        click.option("--memory-mib", type=click.IntRange(min=1), help="A Policy's memory.  [default: 2048]"),
+        click.option("--unsafe", is_flag=True, help="Run Policies and the Agent with no sandbox."),
+    ]
+    decorated: Command = with_execution
+    for option in reversed(options):
+        decorated = option(decorated)
+    return decorated
