@@ -12,6 +12,7 @@ from .contract import (
     Step,
     Transition,
 )
+from .simple import SimpleBenchmark
 
 __all__ = [
     "Artifact",
@@ -24,6 +25,7 @@ __all__ = [
     "Feedback",
     "InvalidAction",
     "ScoreDirection",
+    "SimpleBenchmark",
     "Step",
     "Transition",
 ]

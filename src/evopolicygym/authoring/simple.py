@@ -1,0 +1,167 @@
+"""A Benchmark from an Environment and its description: seeds, splits, scoring and traces are supplied."""
+
+import dataclasses
+import hashlib
+import itertools
+import statistics
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from .._fields import finite
+from ..errors import BenchmarkError, ConfigError, suggestion
+from ..policy import PolicyValue
+from ..results import Feedback
+from .contract import BenchmarkSpec, Environment, EpisodeRecord, EpisodeSpec, Step
+
+SPLITS = ("train", "validation", "test")
+
+# Stands in for the worst reward of a step when nobody has said what that is.
+UNKNOWN_WORST_REWARD = -1e9
+
+_FAILURE_RULE = (
+    "The score is the mean over all Episodes. A completed Episode counts with its return. A failed one "
+    "counts with failure_score, or with the lowest return in its Evaluation if that is lower still."
+)
+_TRACES = (
+    "Feedback has a file traces/NNNN.npz for each Episode, numbered by position in the Submission. "
+    "numpy.load(path) gives 'observations' (the first is from reset), 'actions' and 'rewards'. Dicts and "
+    "tuples are split into arrays such as 'observations.key'. Large observations are thinned out: "
+    "'observation_steps' says after how many Actions each was seen."
+)
+
+
+class SimpleBenchmark:
+    """Scores the mean return of the Environments that `environment(seed)` builds.
+
+    `failure_score` is what a failed Episode scores: give the lowest return that legal play can reach.
+    The default is safe at any sensible scale of reward, but with it one failure swamps a mean.
+    `success` says in words what counts as one; the last Step then reports `metrics={"success": bool}`.
+    `contact_sheet` adds pictures of that many Episodes to Feedback; the Environment needs `render()`.
+    `seed_bits` is for simulators that take only small seeds.
+    """
+
+    def __init__(
+        self,
+        environment: Callable[[int], Environment],
+        *,
+        id: str,
+        description: str,
+        observation_space: PolicyValue,
+        action_space: PolicyValue,
+        max_episode_steps: int,
+        failure_score: float | None = None,
+        success: str | None = None,
+        metadata: Mapping[str, PolicyValue] | None = None,
+        environment_parameters: Mapping[str, PolicyValue] | None = None,
+        contact_sheet: int = 0,
+        parallel_safe: bool = False,
+        seed_bits: int = 64,
+    ) -> None:
+        from .pictures import describe_contact_sheets
+
+        if seed_bits not in range(31, 65):
+            raise ConfigError(f"seed_bits must be from 31 to 64, not {seed_bits!r}")
+        spec = BenchmarkSpec(
+            id=id,
+            description=description,
+            observation_space=observation_space,
+            action_space=action_space,
+            metadata={},
+            max_episode_steps=max_episode_steps,
+            primary_metric="mean_return",
+            score_direction="maximize",
+            environment_parameters=environment_parameters or {},
+        )
+        if failure_score is None:
+            failure_score = UNKNOWN_WORST_REWARD * max_episode_steps
+        self.failure_score = finite(failure_score, "failure_score")
+        published = {
+            "failure_score": self.failure_score,
+            "failure_rule": _FAILURE_RULE,
+            "success": success,
+            "traces": _TRACES,
+            "contact_sheets": describe_contact_sheets(contact_sheet),
+        }
+        stated = {key: value for key, value in published.items() if value is not None}
+        self.spec = dataclasses.replace(spec, metadata={**(metadata or {}), **stated})
+        self.parallel_safe = parallel_safe
+        self._environment, self._contact_sheet, self._seed_bits = environment, contact_sheet, seed_bits
+
+    def episodes(self, split: str, *, seed: int, count: int) -> list[EpisodeSpec]:
+        """Distinct seeds. Their two low bits name the split, so that splits cannot overlap.
+
+        The other bits are a hash, so that no seed leads to another.
+        """
+        if split not in SPLITS:
+            known = ", ".join(SPLITS)
+            raise ConfigError(f"there is no split {split!r}, only {known}.{suggestion(split, SPLITS)}")
+        seeds: dict[int, None] = {}
+        draws = itertools.count()
+        while len(seeds) < count:
+            hashed = hashlib.sha256(f"evopolicygym/episode-seed/v1/{split}/{seed}/{next(draws)}".encode())
+            bits = int.from_bytes(hashed.digest()) >> (256 - self._seed_bits + 2)
+            seeds[bits << 2 | SPLITS.index(split)] = None
+        return [EpisodeSpec(environment_seed) for environment_seed in seeds]
+
+    def make_environment(self, episode: EpisodeSpec) -> Environment:
+        return _StepLimit(self._environment(episode.environment_seed), self.spec.max_episode_steps)
+
+    def make_rendered_environment(self, episode: EpisodeSpec) -> Any:
+        """An Environment that plays like the scoring one, and whose `render()` gives an RGB array."""
+        environment = self.make_environment(episode)
+        if not hasattr(environment, "render"):
+            environment.close()
+            raise BenchmarkError(f"{self.spec.id} has no pictures: its Environment needs a render() method")
+        return environment
+
+    def feedback(self, episodes: Sequence[EpisodeRecord]) -> Feedback:
+        from .pictures import contact_sheets
+        from .traces import traces
+
+        failed = min(self.failure_score, *(record.total_reward for record in episodes))
+        scores = [failed if record.policy_failure else record.total_reward for record in episodes]
+        completed = [record.total_reward for record in episodes if not record.policy_failure]
+        files = traces(episodes)
+        content: dict[str, Any] = {
+            "episodes": len(episodes),
+            "policy_failures": len(episodes) - len(completed),
+            "completed_mean_return": statistics.fmean(completed) if completed else None,
+            "traced_episodes": len(files),
+            "scores": scores,
+            "steps": [record.steps for record in episodes],
+        }
+        if "success" in self.spec.metadata:
+            successes = [_succeeded(record) for record in episodes]
+            content |= {"success_rate": statistics.fmean(successes), "successes": successes}
+        files += contact_sheets(self.make_rendered_environment, episodes[: self._contact_sheet])
+        return Feedback(statistics.fmean(scores), content, tuple(files))
+
+
+def _succeeded(record: EpisodeRecord) -> bool:
+    if record.policy_failure or not record.steps:
+        return False
+    metrics = record.transitions[-1].step.metrics
+    return isinstance(metrics, dict) and bool(metrics.get("success"))
+
+
+class _StepLimit:
+    """Truncates an Episode at the limit, so that the author's Environment need not count."""
+
+    def __init__(self, environment: Environment, limit: int) -> None:
+        self._environment, self._left = environment, limit
+
+    def reset(self) -> PolicyValue:
+        return self._environment.reset()
+
+    def step(self, action: PolicyValue) -> Step:
+        step = self._environment.step(action)
+        self._left -= 1
+        return step if self._left or step.done else dataclasses.replace(step, truncated=True)
+
+    def close(self) -> None:
+        if close := getattr(self._environment, "close", None):
+            close()
+
+    @property
+    def render(self) -> Any:
+        return self._environment.render  # type: ignore[attr-defined]

@@ -1,0 +1,120 @@
+"""Episodes as NumPy files, in bounded time and memory whatever the Evaluation's size."""
+
+import io
+import itertools
+import json
+import math
+import zipfile
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._json import to_json
+from ..artifacts import ARTIFACT_MAX_BYTES, Artifact
+from ..policy import TensorValue
+from .contract import EpisodeRecord
+
+# Episodes are traced in order until one of these is reached.
+MAX_EPISODES = 256
+MAX_STEPS = 2**18
+MAX_READ_BYTES = 4 * 2**30
+
+# The observations that are kept, before compression: in all traces together, and in one.
+KEPT_BYTES = 64 * 2**20
+KEPT_BYTES_EACH = 12 * 2**20
+
+
+def traces(episodes: Sequence[EpisodeRecord]) -> list[Artifact]:
+    chosen = list(_within_limits(episodes))
+    files = []
+    for position, record in enumerate(chosen):
+        content = _trace(record, min(KEPT_BYTES // len(chosen), KEPT_BYTES_EACH))
+        files.append(Artifact(f"traces/{position:04}.npz", "application/x-npz", content, "bulk"))
+    return files
+
+
+def _within_limits(episodes: Sequence[EpisodeRecord]) -> Iterator[EpisodeRecord]:
+    steps = read = 0
+    for record in episodes[:MAX_EPISODES]:
+        size = _size(record.initial_observation)
+        yield record
+        steps += record.steps
+        read += max(size * (record.steps + 1), size * MAX_READ_BYTES // KEPT_BYTES)  # it keeps one at least
+        if steps >= MAX_STEPS or read >= MAX_READ_BYTES:
+            return
+
+
+def _trace(record: EpisodeRecord, room: int) -> bytes:
+    size = _size(record.initial_observation) or 1
+    steps = min(record.steps, MAX_STEPS)
+    stride = math.ceil((steps + 1) / max(1, room // size))
+    observations, actions, rewards = [record.initial_observation], [], []
+    for number, transition in enumerate(itertools.islice(record.transitions, steps), 1):
+        step = transition.step
+        actions.append(transition.action)
+        rewards.append(step.reward)
+        if not number % stride:
+            observations.append(step.observation)
+    parts: list[dict[str, NDArray[Any]]] = [
+        {"rewards": np.array(rewards, float)},
+        dict(_columns("actions", actions)),
+        dict(_columns("observations", observations), observation_steps=np.arange(0, steps + 1, stride)),
+    ]
+    # Values that grow as the Episode goes on can pass the limit. The bulkiest part then goes.
+    while len(content := _npz({k: v for part in parts for k, v in part.items()})) > ARTIFACT_MAX_BYTES:
+        parts = sorted(parts, key=lambda part: sum(array.nbytes for array in part.values()))[:-1]
+    return content
+
+
+def _size(value: object) -> int:
+    """About how many bytes `value` takes in a trace."""
+    match value:
+        case TensorValue(data=data) | (bytes() as data):
+            return len(data)
+        case str():
+            return 4 * len(value)
+        case dict():
+            return sum(map(_size, value.values()))
+        case list() | tuple():
+            return sum(map(_size, value))
+    return 8
+
+
+def _columns(name: str, values: list[Any]) -> Iterator[tuple[str, NDArray[Any]]]:
+    """One array for each leaf, with a row for each value."""
+    kinds = set(map(type, values))
+    if kinds == {dict} and all(value.keys() == values[0].keys() for value in values):
+        for key in values[0]:
+            yield from _columns(f"{name}.{key}", [value[key] for value in values])
+    elif kinds == {tuple} and len(set(map(len, values))) == 1:
+        for place, column in enumerate(zip(*values, strict=True)):
+            yield from _columns(f"{name}.{place}", list(column))
+    else:
+        yield name, _stack(values, kinds)
+
+
+def _stack(values: list[Any], kinds: set[type]) -> NDArray[Any]:
+    """Numbers or text as they are. What makes no regular array becomes JSON text."""
+    if kinds == {TensorValue} and len({(value.dtype, value.shape) for value in values}) == 1:
+        data = b"".join(value.data for value in values)
+        return np.frombuffer(data, values[0].dtype).reshape(len(values), *values[0].shape)
+    try:
+        array = np.array(values)
+        if array.dtype.kind in "biuf" or kinds == {str}:
+            return array
+    except ValueError:
+        pass
+    return np.array([json.dumps(to_json(value)) for value in values])
+
+
+def _npz(arrays: dict[str, NDArray[Any]]) -> bytes:
+    """What `numpy.savez_compressed` writes, at a quicker level of compression."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, array in arrays.items():
+            member = io.BytesIO()
+            np.save(member, array)
+            archive.writestr(zipfile.ZipInfo(f"{name}.npy"), member.getvalue(), zipfile.ZIP_DEFLATED, 1)
+    return buffer.getvalue()

@@ -1,0 +1,102 @@
+"""Benchmarks by name: an entry point, a Gymnasium id, `module:name` or `file.py:name`."""
+
+from collections.abc import Iterable, Mapping
+from importlib.metadata import entry_points
+from typing import Any
+
+from ._loading import load_object
+from .authoring import Benchmark
+from .errors import BenchmarkError, EvoPolicyGymError, suggestion
+
+# Entry point groups. The first names one Benchmark, class or factory; the second, a mapping from many
+# names to those; the third, a sequence of names.
+BENCHMARKS = "evopolicygym.benchmarks"
+FAMILIES = "evopolicygym.families"
+SUITES = "evopolicygym.suites"
+
+
+def load_benchmark(name: str, options: Mapping[str, Any] | None = None) -> Benchmark:
+    """Find `name` and build it, with `options` as keyword arguments."""
+    options = options or {}
+    try:
+        found = _find(name.strip())
+        if isinstance(found, type) or not isinstance(found, Benchmark):
+            found = found(**options) if callable(found) else found
+        elif options:
+            raise BenchmarkError(f"{name} is a ready-made Benchmark, so it takes no options")
+    except EvoPolicyGymError:
+        raise
+    except Exception as error:
+        raise BenchmarkError(f"cannot build {name}: {type(error).__name__}: {error}") from error
+    if not isinstance(found, Benchmark):
+        raise BenchmarkError(
+            f"{name} gives a {type(found).__name__}, not a Benchmark, "
+            "which has spec, episodes(), make_environment() and feedback()"
+        )
+    return found
+
+
+def suites() -> dict[str, list[str]]:
+    return {entry.name: list(entry.load()) for entry in entry_points(group=SUITES)}
+
+
+def expand_suites(names: Iterable[str]) -> list[str]:
+    """Replace the name of each suite, such as `core16`, with its members. No name comes twice."""
+    known = suites()
+    return list(dict.fromkeys(member for name in names for member in known.get(name, [name])))
+
+
+def installed() -> dict[str, str]:
+    """Each name that `load_benchmark` knows, with the package that offers it. This imports simulators."""
+    from .gym.registry import usable_ids
+
+    offered = {name: entry for entry in entry_points(group=FAMILIES) for name in entry.load()}
+    offered |= {entry.name: entry for entry in entry_points(group=BENCHMARKS)}
+    packages = {name: entry.dist.name if entry.dist else entry.module for name, entry in offered.items()}
+    return dict.fromkeys(usable_ids(), "gymnasium") | packages
+
+
+def _find(name: str) -> Any:
+    for entry in entry_points(group=BENCHMARKS, name=name):
+        return entry.load()
+    source, _, last = name.rpartition(":")
+    if source and last.isidentifier():
+        return _adapted(load_object(name))
+    if source:  # Gymnasium's own form, module:Name-v0, where the import registers the id
+        load_object(f"{source}:__name__")
+        return _registered(last)
+    for entry in entry_points(group=FAMILIES):
+        if found := entry.load().get(name):
+            return found
+    return _registered(name)
+
+
+def _adapted(found: Any) -> Any:
+    """A Gymnasium environment's class becomes a Benchmark; anything else stays as it is."""
+    if not any(kind.__module__ == "gymnasium.core" for kind in getattr(found, "__mro__", ())):
+        return found
+    from gymnasium.envs.registration import EnvSpec
+
+    from .gym import GymBenchmark
+
+    return lambda **options: GymBenchmark(EnvSpec(found.__name__, found), **options)
+
+
+def _registered(name: str) -> Any:
+    import gymnasium
+
+    from .gym import GymBenchmark
+    from .gym.registry import UnknownEnvironment, find_spec
+
+    try:
+        spec = find_spec(name)
+    except UnknownEnvironment as error:
+        known = suites()
+        if name in known:
+            raise BenchmarkError(f"{name} is a suite; name one of: {', '.join(known[name])}") from error
+        hint = suggestion(name, [*installed(), *gymnasium.registry, *expand_suites(known)])
+        if name.endswith(".py"):
+            hint = f" Name the Benchmark in the file too, as in {name}:benchmark."
+        hint = hint or " `evopolicygym list` shows what is installed."
+        raise BenchmarkError(f"there is no Benchmark {name!r}.{hint}") from error
+    return lambda **options: GymBenchmark(spec, **options)

@@ -1,0 +1,64 @@
+"""One Episode of a Gymnasium environment."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import gymnasium
+import numpy as np
+from numpy.typing import NDArray
+
+from ..authoring import Step
+from ..errors import BenchmarkError
+from ..policy import PolicyValue
+from .spaces import Space
+
+GymEnv: TypeAlias = gymnasium.Env[Any, Any]
+# Takes the last step's reward, `terminated` and `info`.
+SuccessTest: TypeAlias = Callable[[float, bool, dict[str, Any]], Any]
+
+
+class GymEnvironment:
+    def __init__(
+        self,
+        env: GymEnv,
+        seed: int,
+        observations: Space,
+        actions: Space,
+        limit: int,
+        succeeded: SuccessTest | None,
+    ) -> None:
+        self._env, self._seed, self._left, self._succeeded = env, seed, limit, succeeded
+        self._step, self._observe, self._act = env.step, observations.to_policy, actions.to_gymnasium
+
+    def reset(self) -> PolicyValue:
+        return self._observe(self._env.reset(seed=self._seed)[0])
+
+    def step(self, action: PolicyValue) -> Step:
+        observation, reward, terminated, truncated, info = self._step(self._act(action))
+        self._left -= 1
+        if type(reward) is not float:
+            reward = float(np.asarray(reward).item())
+        if not (terminated or truncated) and self._left:
+            return Step(self._observe(observation), reward, False)
+        test = self._succeeded
+        metrics = {"success": bool(test(reward, bool(terminated), info))} if test else None
+        truncated = bool(truncated) or not self._left
+        return Step(self._observe(observation), reward, bool(terminated), truncated, metrics)
+
+    def render(self) -> NDArray[np.uint8]:
+        try:
+            frame: Any = self._env.render()
+        except Exception as error:
+            raise BenchmarkError(f"cannot draw the Environment: {error}.{_drawing_needs(error)}") from error
+        if np.ndim(frame) != 3:
+            raise BenchmarkError('cannot draw the Environment: it has no "rgb_array" render mode')
+        return np.ascontiguousarray(frame[..., :3], np.uint8)
+
+    def close(self) -> None:
+        self._env.close()
+
+
+def _drawing_needs(error: Exception) -> str:
+    if isinstance(error, ImportError | gymnasium.error.DependencyNotInstalled) and "pygame" in str(error):
+        return " Install it with: pip install pygame-ce"
+    return " A 3D simulator needs OpenGL; on Debian or Ubuntu: apt install libegl1 libgl1 libgl1-mesa-dri"

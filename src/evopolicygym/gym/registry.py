@@ -1,0 +1,81 @@
+"""Finding and building registered environments, with errors that say what to do next."""
+
+import importlib.util
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import gymnasium
+from gymnasium.envs.registration import EnvSpec
+
+from ..errors import BenchmarkError, EvoPolicyGymError, suggestion
+
+# Simulators that register their ids only when they are imported.
+_MODULES = {
+    r"(MiniGrid|BabyAI)-": "minigrid",
+    r"ALE/": "ale_py",
+    r"(highway|merge|roundabout|parking|intersection|racetrack)-": "highway_env",
+    r"(Fetch|Hand|AdroitHand|PointMaze|AntMaze|FrankaKitchen)\w*-v": "gymnasium_robotics",
+}
+_REQUIREMENTS = {
+    "box2d": '"gymnasium[box2d]"',
+    "mujoco": '"gymnasium[mujoco]"',
+    "pygame": "pygame-ce",
+    "jax": '"gymnasium[jax]"',
+    "flax": '"gymnasium[jax]"',
+    "minigrid": "minigrid",
+    "ale_py": "ale-py",
+    "highway_env": "highway-env",
+    "gymnasium_robotics": 'gymnasium-robotics "mujoco<3.12"',
+}
+
+
+class UnknownEnvironment(BenchmarkError):
+    """No environment is registered under the id."""
+
+
+def find_spec(id: str) -> EnvSpec:
+    """The registry's entry for `Name-v0`, or for `module:Name-v0` once the module is imported."""
+    module, _, name = id.rpartition(":")
+    if not module and name not in gymnasium.registry:
+        module = next((module for pattern, module in _MODULES.items() if re.match(pattern, name)), "")
+    if module:
+        with explained(name):
+            importlib.import_module(module)
+    if name not in gymnasium.registry:
+        hint = suggestion(name, gymnasium.registry)
+        raise UnknownEnvironment(f"Gymnasium has no environment {name!r}.{hint}")
+    return gymnasium.registry[name]
+
+
+@contextmanager
+def explained(id: str) -> Iterator[None]:
+    """Turn whatever goes wrong in building an environment into a `BenchmarkError`."""
+    try:
+        yield
+    except EvoPolicyGymError:
+        raise
+    except Exception as error:
+        cause: BaseException | None = error
+        while cause and not isinstance(cause, ModuleNotFoundError):
+            cause = cause.__cause__
+        module = (cause.name or "").partition(".")[0] if isinstance(cause, ModuleNotFoundError) else ""
+        if requirement := _REQUIREMENTS.get(module.lower()):
+            raise BenchmarkError(
+                f"{id} needs {module}. Install it with: pip install {requirement}"
+            ) from error
+        reason = str(error).partition(" was raised from the environment creator")[0]
+        raise BenchmarkError(f"cannot build {id}: {type(error).__name__}: {reason}") from error
+
+
+def usable_ids() -> list[str]:
+    """The registered ids, less Gymnasium's own that are retired or whose simulator is not installed."""
+    needs = {"box2d": "Box2D", "mujoco": "mujoco", "phys2d": "flax", "tabular": "flax"}
+
+    def usable(spec: EnvSpec) -> bool:
+        if not isinstance(spec.entry_point, str):
+            return not getattr(spec.entry_point, "__module__", "gymnasium.").startswith("gymnasium.")
+        family = re.match(r"gymnasium\.envs\.(\w+)", spec.entry_point)
+        return not family or family[1] not in needs or bool(importlib.util.find_spec(needs[family[1]]))
+
+    return [id for id, spec in gymnasium.registry.items() if usable(spec)]

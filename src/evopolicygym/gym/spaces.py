@@ -1,0 +1,220 @@
+"""Gymnasium spaces at the Policy boundary: how each is described, and how its values cross."""
+
+from collections.abc import Mapping
+from operator import le
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from ..authoring import InvalidAction
+from ..policy import PolicyValue, TensorValue
+
+_LONGEST_LIST = 4096  # a longer vector travels as a tensor
+_SPELLED_OUT = 64  # a longer vector's bounds are one number, if they are all equal
+_NUMBERS = frozenset({int, float})
+
+
+def wrap_space(space: spaces.Space[Any], name: str = "the Action") -> "Space":
+    match space:
+        case spaces.Discrete():
+            return _Discrete(space, name)
+        case spaces.Box():
+            return _Array(space, name, "box", space.low, space.high)
+        case spaces.MultiDiscrete():
+            return _Array(space, name, "multi_discrete", space.start, space.start + space.nvec - 1)
+        case spaces.MultiBinary():
+            zeros = np.zeros(space.shape, space.dtype)
+            return _Array(space, name, "multi_binary", zeros, zeros + 1)
+        case spaces.Text():
+            return _Text(space, name)
+        case spaces.Tuple():
+            return _Tuple(space, name)
+        case spaces.Dict():
+            return _Dict(space, name)
+    return Space(space, name)
+
+
+def plain_value(value: Any) -> PolicyValue:
+    """Any value as a PolicyValue: vectors as lists, larger arrays as tensors, other objects by name."""
+    match value:
+        case np.ndarray() if value.ndim > 1 and value.dtype.kind in "biuf":
+            return TensorValue.from_numpy(value)
+        case np.ndarray() | np.generic():
+            return plain_value(value.tolist())
+        case Mapping():
+            return {str(key): plain_value(item) for key, item in value.items()}
+        case list():
+            return [plain_value(item) for item in value]
+        case tuple():
+            return tuple(plain_value(item) for item in value)
+        case None | bool() | TensorValue():
+            return value
+    for kind in (int, float, str, bytes):
+        if isinstance(value, kind):
+            return kind(value)  # type: ignore[arg-type]
+    return getattr(value, "__qualname__", None) or repr(value).partition(" at 0x")[0]
+
+
+class Space:
+    """One space. This base class serves those of no standard kind, which can be observed but not acted in."""
+
+    can_act = False
+
+    def __init__(self, space: Any, name: str) -> None:
+        self.name = name
+        textual = space.dtype is not None and space.dtype.kind == "U"
+        self.description: dict[str, Any] = (
+            {"type": "text"} if textual else {"type": "other", "class": type(space).__name__}
+        )
+
+    def to_policy(self, value: Any) -> PolicyValue:
+        """A value of the Gymnasium space, as a Policy gets it."""
+        return plain_value(value)
+
+    def to_gymnasium(self, value: Any) -> Any:
+        """A Policy's value, as Gymnasium takes it. One outside the space raises `InvalidAction`."""
+        raise self._refusal("has a space that cannot be checked")
+
+    def _refusal(self, reason: str, place: tuple[int, ...] = ()) -> InvalidAction:
+        return InvalidAction(f"{self.name}{''.join(f'[{index}]' for index in place)} {reason}")
+
+    def _wrong(self, value: object, wanted: str, place: tuple[int, ...] = ()) -> InvalidAction:
+        return self._refusal(f"must be {wanted}, not the {type(value).__name__} {value!r:.80}", place)
+
+
+class _Discrete(Space):
+    can_act = True
+    to_policy = int  # type: ignore[assignment]
+
+    def __init__(self, space: Any, name: str) -> None:
+        self.name, self._low, self._high = name, int(space.start), int(space.start + space.n - 1)
+        self.description = {"type": "discrete", "n": int(space.n), "start": self._low}
+
+    def to_gymnasium(self, value: Any) -> int:
+        if type(value) is int and self._low <= value <= self._high:
+            return value
+        raise self._wrong(value, f"an int from {self._low} to {self._high}")
+
+
+class _Array(Space):
+    can_act = True
+
+    def __init__(self, space: Any, name: str, kind: str, low: NDArray[Any], high: NDArray[Any]) -> None:
+        self.name, self._shape, self._dtype = name, tuple(map(int, space.shape)), space.dtype
+        self._tensor = low.ndim > 1 or low.size > _LONGEST_LIST
+        self.description = {
+            "type": kind,
+            "shape": list(self._shape),
+            "dtype": self._dtype.name,
+            "low": _bounds(low),
+            "high": _bounds(high),
+            "encoding": "tensor" if self._tensor else "list" if low.ndim else "number",
+        }
+        if kind == "multi_binary" or self._dtype.kind == "b":
+            self._types, self._entry = frozenset({int, bool}), "0 or 1"
+        elif self._dtype.kind == "f":
+            self._types, self._entry = _NUMBERS, "a float"
+        else:
+            self._types, self._entry = frozenset({int}), "an int"
+        self._low, self._high = np.nan_to_num(low), np.nan_to_num(high)  # infinity is no Action
+        vector = low.ndim == 1 and not self._tensor
+        self._limits = (self._low.tolist(), self._high.tolist()) if vector else None
+
+    def to_policy(self, value: Any) -> PolicyValue:
+        if self._tensor:
+            return TensorValue.from_numpy(np.asarray(value, self._dtype))
+        return np.asarray(value).tolist()  # type: ignore[no-any-return]
+
+    def to_gymnasium(self, value: Any) -> NDArray[Any]:
+        if type(value) is list and self._limits:  # the usual Action, checked without NumPy's overhead
+            low, high = self._limits
+            fits = len(value) == len(low) and self._types.issuperset(map(type, value))
+            if fits and all(map(le, low, value)) and all(map(le, value, high)):
+                return np.array(value, self._dtype)
+        if type(value) is TensorValue:
+            if value.shape != self._shape:
+                raise self._refusal(f"must have the shape {self._shape}, not {value.shape}")
+            value = np.asarray(value).tolist()
+        self._check_form(value, ())
+        # Floats are rounded to the space's precision first: 0.7 is on a float32 bound of 0.7, not past it.
+        with np.errstate(over="ignore"):
+            array = np.array(value, self._dtype if self._dtype.kind == "f" else object)
+        outside = np.asarray((array < self._low) | (array > self._high))
+        if outside.any():
+            place = tuple(np.argwhere(outside)[0].tolist())
+            given, low, high = np.array(value, object)[place], self._low[place], self._high[place]
+            raise self._refusal(f"is {given!r}, outside the bounds {low!s} to {high!s}", place)
+        return array.astype(self._dtype)
+
+    def _check_form(self, value: Any, place: tuple[int, ...]) -> None:
+        if len(place) == len(self._shape):
+            if type(value) not in self._types:
+                raise self._wrong(value, self._entry, place)
+            return
+        length = self._shape[len(place)]
+        if type(value) not in (list, tuple) or len(value) != length:
+            raise self._wrong(value, f"a list of length {length}", place)
+        for index, item in enumerate(value):
+            self._check_form(item, (*place, index))
+
+
+def _bounds(bounds: NDArray[Any]) -> PolicyValue:
+    if (bounds.ndim > 1 or bounds.size > _SPELLED_OUT) and len(distinct := np.unique(bounds)) == 1:
+        bounds = distinct.reshape(())
+    return np.where(np.isfinite(bounds), bounds.astype(object), None).tolist()  # type: ignore[call-overload,no-any-return]
+
+
+class _Text(Space):
+    can_act = True
+
+    def __init__(self, space: spaces.Text, name: str) -> None:
+        self.name, self._space = name, space
+        self.description = {
+            "type": "text",
+            "min_length": space.min_length,
+            "max_length": space.max_length,
+            "characters": "".join(sorted(space.character_set)),
+        }
+
+    def to_gymnasium(self, value: Any) -> str:
+        space = self._space
+        if type(value) is not str or not space.min_length <= len(value) <= space.max_length:
+            raise self._wrong(value, f"a str of {space.min_length} to {space.max_length} characters")
+        if strays := set(value) - space.character_set:
+            raise self._refusal(f"holds {min(strays)!r}, which is not one of the space's characters")
+        return value
+
+
+class _Tuple(Space):
+    def __init__(self, space: spaces.Tuple, name: str) -> None:
+        self.name = name
+        self._parts = [wrap_space(part, f"{name}[{place}]") for place, part in enumerate(space.spaces)]
+        self.can_act = all(part.can_act for part in self._parts)
+        self.description = {"type": "tuple", "spaces": [part.description for part in self._parts]}
+
+    def to_policy(self, value: Any) -> PolicyValue:
+        return tuple([part.to_policy(item) for part, item in zip(self._parts, value, strict=True)])
+
+    def to_gymnasium(self, value: Any) -> tuple[Any, ...]:
+        if type(value) not in (list, tuple) or len(value) != len(self._parts):
+            raise self._wrong(value, f"a tuple of length {len(self._parts)}")
+        return tuple([part.to_gymnasium(item) for part, item in zip(self._parts, value, strict=True)])
+
+
+class _Dict(Space):
+    def __init__(self, space: spaces.Dict, name: str) -> None:
+        self.name = name
+        self._parts = [(key, str(key), wrap_space(part, f"{name}[{key!r}]")) for key, part in space.items()]
+        self.can_act = all(part.can_act for *_, part in self._parts)
+        self.description = {"type": "dict", "spaces": {key: p.description for _, key, p in self._parts}}
+
+    def to_policy(self, value: Any) -> PolicyValue:
+        return {key: part.to_policy(value[own]) for own, key, part in self._parts}
+
+    def to_gymnasium(self, value: Any) -> dict[Any, Any]:
+        keys = self.description["spaces"].keys()
+        if type(value) is not dict or value.keys() != keys:
+            raise self._wrong(value, f"a dict with the keys {list(keys)}")
+        return {own: part.to_gymnasium(value[key]) for own, key, part in self._parts}
