@@ -2,6 +2,7 @@
 
 from ..artifacts import Artifact, ArtifactRetention
 from ..results import Feedback, ScoreDirection
+from .conformance import BenchmarkFixture, ConformanceIssue, ConformanceReport, check_benchmark
 from .contract import (
     Benchmark,
     BenchmarkSpec,
@@ -18,7 +19,10 @@ __all__ = [
     "Artifact",
     "ArtifactRetention",
     "Benchmark",
+    "BenchmarkFixture",
     "BenchmarkSpec",
+    "ConformanceIssue",
+    "ConformanceReport",
     "Environment",
     "EpisodeRecord",
     "EpisodeSpec",
@@ -28,4 +32,5 @@ __all__ = [
     "SimpleBenchmark",
     "Step",
     "Transition",
+    "check_benchmark",
 ]

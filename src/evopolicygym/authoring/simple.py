@@ -75,7 +75,7 @@ class SimpleBenchmark:
         if failure_score is None:
             failure_score = UNKNOWN_WORST_REWARD * max_episode_steps
         self.failure_score = finite(failure_score, "failure_score")
-        published = {
+        published: dict[str, PolicyValue] = {
             "failure_score": self.failure_score,
             "failure_rule": _FAILURE_RULE,
             "success": success,

@@ -1,6 +1,7 @@
 """Any Gymnasium environment as a Benchmark."""
 
 from .benchmark import GymBenchmark
+from .environment import GymEnv, SuccessTest
 from .spaces import Space, plain_value, wrap_space
 
-__all__ = ["GymBenchmark", "Space", "plain_value", "wrap_space"]
+__all__ = ["GymBenchmark", "GymEnv", "Space", "SuccessTest", "plain_value", "wrap_space"]

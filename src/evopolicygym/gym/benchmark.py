@@ -14,7 +14,7 @@ from gymnasium.envs.registration import EnvSpec
 from ..authoring import EpisodeSpec, SimpleBenchmark
 from ..errors import BenchmarkError, ConfigError
 from .environment import GymEnv, GymEnvironment, SuccessTest
-from .failure import is_builtin, known_failure_score
+from .failure import is_builtin, just_under, known_worst_return
 from .registry import explained, find_spec
 from .spaces import plain_value, wrap_space
 
@@ -65,7 +65,7 @@ class GymBenchmark(SimpleBenchmark):
             order_enforce=False,
             disable_env_checker=True,
         )
-        self._kwargs = kwargs
+        self.kwargs = kwargs
         self._succeeded = (succeeded or _reports_success) if success else None
         with explained(registered.id), closing(self.make_gymnasium(0)) as env:
             self.observation_space, self.action_space = env.observation_space, env.action_space
@@ -73,7 +73,7 @@ class GymBenchmark(SimpleBenchmark):
             limit = limit or self.step_limit(env)
             description = description or self.describe(env)
             if failure_score is None:
-                failure_score = known_failure_score(registered, kwargs, env, limit)
+                failure_score = just_under(self.worst_return(env, limit))
         self.observations = wrap_space(self.observation_space, "the observation")
         self.actions = wrap_space(self.action_space)
         if not self.actions.can_act:
@@ -103,11 +103,15 @@ class GymBenchmark(SimpleBenchmark):
 
     def make_gymnasium(self, seed: int, **extra: Any) -> GymEnv:
         """Build the environment, which is then reset with `seed`. Override this to wrap or configure it."""
-        return gymnasium.make(self.env_spec, **self._kwargs | extra)
+        return gymnasium.make(self.env_spec, **self.kwargs | extra)
 
     def step_limit(self, env: GymEnv) -> int:
         """The limit of an environment that registers none."""
         return DEFAULT_STEP_LIMIT
+
+    def worst_return(self, env: GymEnv, limit: int) -> float:
+        """The least that legal play can earn in `limit` steps; minus infinity if that is not known."""
+        return known_worst_return(self.env_spec, self.kwargs, env, limit)
 
     def describe(self, env: GymEnv) -> str:
         """What the Agent is told when no description is given: the environment's own docstring."""

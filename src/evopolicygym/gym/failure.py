@@ -10,7 +10,7 @@ from .environment import GymEnv
 
 # Gymnasium's own environments, by class: (the worst reward of a step, what can be lost on top of that).
 # MuJoCo's rewards have no exact bound. Theirs allow for the full control cost at a top speed backwards.
-_LOSSES = {
+_LOSSES: dict[str, tuple[float, float]] = {
     "CartPoleEnv": (0, 0),
     "AcrobotEnv": (-1, 0),
     "MountainCarEnv": (-1, 0),
@@ -44,13 +44,18 @@ def is_builtin(spec: EnvSpec) -> bool:
     return isinstance(spec.entry_point, str) and spec.entry_point.startswith("gymnasium.envs.")
 
 
-def known_failure_score(spec: EnvSpec, options: Mapping[str, Any], env: GymEnv, limit: int) -> float | None:
-    """From the table above, or from a `reward_range` that the environment declares; else None."""
+def known_worst_return(spec: EnvSpec, options: Mapping[str, Any], env: GymEnv, limit: int) -> float:
+    """From the table above, or from a `reward_range` that the environment declares; else minus infinity."""
     losses = _LOSSES.get(type(env.unwrapped).__name__)
     unchanged = _HARMLESS.issuperset({*spec.kwargs, *options}) and not spec.additional_wrappers
-    if not (losses and is_builtin(spec) and unchanged):
-        losses = (min(0, getattr(env, "reward_range", [-math.inf])[0]), 0)
-    worst = losses[0] * limit + losses[1]
-    if not math.isfinite(worst):
+    if losses and is_builtin(spec) and unchanged:
+        return losses[0] * limit + losses[1]
+    declared = getattr(env, "reward_range", None)
+    return min(0.0, float(declared[0])) * limit if declared is not None else -math.inf
+
+
+def just_under(worst_return: float) -> float | None:
+    """The failure score for that return. Where nothing can be lost it is 0, as is usual for a miss."""
+    if not math.isfinite(worst_return):
         return None
-    return float(math.ceil(worst) - 1) if worst else 0.0
+    return float(math.ceil(worst_return) - 1) if worst_return else 0.0

@@ -188,7 +188,7 @@ class _Text(Space):
 
 
 class _Tuple(Space):
-    def __init__(self, space: spaces.Tuple, name: str) -> None:
+    def __init__(self, space: Any, name: str) -> None:
         self.name = name
         self._parts = [wrap_space(part, f"{name}[{place}]") for place, part in enumerate(space.spaces)]
         self.can_act = all(part.can_act for part in self._parts)

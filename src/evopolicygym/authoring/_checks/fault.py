@@ -1,0 +1,25 @@
+"""How a check says that something is wrong."""
+
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ..conformance import ConformanceIssue
+
+
+class Fault(Exception):
+    def __init__(self, code: str, message: str, traceback: str = "") -> None:
+        self.issue = ConformanceIssue(code, message, traceback)
+
+
+@contextmanager
+def calling(what: str, code: str) -> Iterator[None]:
+    """Run the author's code. What it raises becomes a `Fault` with the real traceback."""
+    try:
+        yield
+    except Fault:
+        raise
+    except Exception as error:
+        assert error.__traceback__
+        text = "".join(traceback.format_exception(type(error), error, error.__traceback__.tb_next))
+        raise Fault(code, f"{what} raised {type(error).__name__}: {error!s:.300}", text) from error
