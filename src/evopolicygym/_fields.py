@@ -50,6 +50,7 @@ def optional(check: Callable[[Any, str], Any]) -> Callable[[Any, str], Any]:
 Text = Annotated[str, Meta(min_length=1)]
 Count = Annotated[int, Meta(ge=0)]
 Positive = Annotated[int, Meta(ge=1)]
+EpisodeCount = Annotated[int, Meta(ge=1, le=1_000_000)]  # a plan is held in memory
 Seconds = Annotated[float, Meta(gt=0, le=1e9)]
 Finite = Annotated[float, finite]
 Seed = Annotated[int, _seed]

@@ -108,6 +108,14 @@ class EpisodeRecord(Checked):
     def steps(self) -> int:
         return len(self.transitions)
 
+    def __getattr__(self, name: str) -> PolicyValue:
+        if name != "initial_observation":
+            raise AttributeError(f"an EpisodeRecord has no {name!r}")
+        return self.transitions.initial_observation  # type: ignore[attr-defined, no-any-return]  # on disk too
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return EpisodeRecord, tuple(getattr(self, item.name) for item in dataclasses.fields(self))
+
 
 @runtime_checkable
 class Environment(Protocol):

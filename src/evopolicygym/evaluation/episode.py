@@ -1,0 +1,155 @@
+"""The Episode loop: the one place where a Policy meets an Environment."""
+
+import math
+from dataclasses import dataclass
+from time import monotonic
+from typing import BinaryIO, NamedTuple
+
+from .._wire import decode_untrusted, encoder
+from ..authoring.contract import Benchmark, Environment, EpisodeSpec, InvalidAction, Step
+from ..errors import BenchmarkError
+from ..execution.process import PolicyFailure, PolicyProcess
+from ..execution.runtime import LoadedProgram
+from ..policy import copy_policy_value
+from ..results import EpisodeSummary
+from .spool import ROW, Place
+from .watchdog import Hung, Watchdog
+
+
+class Planned(NamedTuple):
+    episode: EpisodeSpec
+    policy_seed: int
+
+
+class Played(NamedTuple):
+    summary: EpisodeSummary
+    total_reward: float  # of a failed Episode too
+    place: Place
+
+
+@dataclass(frozen=True)
+class Limits:
+    policy_seconds: float  # for all of a Policy's turns in an Episode
+    environment_seconds: float  # for each call of the Environment
+
+    def hung(self) -> TimeoutError:
+        return TimeoutError(
+            f"the Environment hung: one call took more than environment_timeout_seconds={self.environment_seconds:g}"
+        )
+
+
+class Player:
+    """Plays Episodes of one Program on one Benchmark, and writes them to `spool`."""
+
+    def __init__(
+        self,
+        program: LoadedProgram,
+        benchmark: Benchmark,
+        limits: Limits,
+        watchdog: Watchdog,
+        spool: BinaryIO,
+    ) -> None:
+        self._program, self._benchmark, self._limits = program, benchmark, limits
+        self._watchdog, self._spool = watchdog, spool
+        self._spec = benchmark.spec
+        self._encode = encoder()
+
+    def play(self, planned: Planned) -> Played:
+        """A Policy's failure is part of the result. Any other is raised."""
+        try:
+            self._allow_environment()
+            environment = self._benchmark.make_environment(planned.episode)
+            try:
+                return self._play_in(environment, planned.policy_seed)
+            finally:
+                self._allow_environment()
+                environment.close()
+        except Hung as hung:
+            raise self._limits.hung() from hung
+        finally:
+            self._watchdog.rest()
+
+    def _allow_environment(self) -> None:
+        self._watchdog.alarm = (monotonic() + self._limits.environment_seconds, self._watchdog.interrupt)
+
+    def _play_in(self, environment: Environment, policy_seed: int) -> Played:
+        self._allow_environment()
+        observation = self._encode(copy_policy_value(environment.reset(), "the first observation"))
+        start = self._spool.tell()
+        self._spool.write(observation)
+        actions, rows = bytearray(), bytearray()
+        failure, ending = None, (False, False)
+        process = self._program.start("play", self._spec, policy_seed)
+        try:
+            last = self._take_turns(environment, process, observation, actions, rows)
+            ending = last.terminated, last.truncated
+        except PolicyFailure as caught:
+            failure = caught.with_traceback(None)
+        finally:
+            self._watchdog.rest()
+            status, output = process.end()
+        end, steps = self._spool.tell(), len(rows) // ROW.size
+        self._spool.writelines((actions, rows))
+        total = sum([row[-1] for row in ROW.iter_unpack(rows)], 0.0)
+        if not math.isfinite(total):
+            raise BenchmarkError("the rewards of an Episode add up to infinity")
+        output = self._program.sanitize(output)
+        if failure:
+            detail = self._program.explain(failure, status)
+            summary = EpisodeSummary("policy_failed", None, steps, failure.code, detail, output)
+        else:
+            summary = EpisodeSummary("completed", total, steps, output=output)
+        return Played(summary, total, Place(start, len(observation), end, end + len(actions), steps, *ending))
+
+    def _take_turns(
+        self,
+        environment: Environment,
+        process: PolicyProcess,
+        observation: bytes,
+        actions: bytearray,
+        rows: bytearray,
+    ) -> Step:
+        # This loop is the cost of a step, so it looks each name up once.
+        tell, listen, kill, advance = process.tell, process.listen, process.kill, environment.step
+        watchdog, interrupt, encode = self._watchdog, self._watchdog.interrupt, self._encode
+        write, position = self._spool.write, self._spool.tell()
+        left, patience = self._limits.policy_seconds, self._limits.environment_seconds
+        for number in range(self._spec.max_episode_steps):
+            deadline = monotonic() + left
+            watchdog.alarm = (deadline, kill)
+            try:
+                tell(observation)
+                message = listen()
+            except PolicyFailure:
+                if monotonic() < deadline:
+                    raise
+            now = monotonic()
+            watchdog.alarm = (now + patience, interrupt)
+            if (left := deadline - now) <= 0:
+                limit = self._limits.policy_seconds
+                raise PolicyFailure(
+                    "timeout", f"The Policy had used its {limit:g} s for the Episode at step {number}."
+                )
+            try:
+                action = decode_untrusted(message, "action")
+            except ValueError as error:
+                raise PolicyFailure("protocol_error", f"The Policy's message was refused: {error}") from error
+            try:
+                step = advance(action)
+            except InvalidAction as refusal:
+                reason = str(refusal) or "see the Action space"
+                raise PolicyFailure(
+                    "invalid_action", f"Invalid Action at step {number}: {reason}"
+                ) from refusal
+            if not isinstance(step, Step):
+                raise BenchmarkError(f"Environment.step returned a {type(step).__name__}, not a Step")
+            size = write(observation := encode(step.observation))
+            metrics_size = 0 if step.metrics is None else write(encode(step.metrics))
+            rows += ROW.pack(position, size, metrics_size, len(actions), len(message), step.reward)
+            actions += message
+            position += size + metrics_size
+            if step.terminated or step.truncated:
+                return step
+        raise BenchmarkError(
+            f"the Environment did not end within max_episode_steps={self._spec.max_episode_steps}"
+        )

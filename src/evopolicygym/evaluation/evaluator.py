@@ -1,0 +1,150 @@
+"""Evaluations on warm processes: what `evaluate`, Submissions, Validation and Assessment share."""
+
+import math
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from .._fields import unchecked
+from ..authoring.contract import EpisodeRecord
+from ..errors import BenchmarkError, EvaluationError
+from ..execution.modes import Execution
+from ..execution.runtime import Runtime
+from ..results import EvaluationResult, Feedback
+from .cores import usable_cores
+from .episode import Planned, Played
+from .local import Job, playing
+from .spool import Spool, Transitions
+from .team import Keep, Pending, Team
+from .worker import NotPortable
+
+# Work that pays for starting one more worker, and for handing a plan to warm ones.
+_WORTH_A_START_SECONDS = 1.0
+_WORTH_A_HANDOVER_SECONDS = 0.03
+
+Progress = Callable[[int], None]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    result: EvaluationResult
+    records: tuple[EpisodeRecord, ...]
+
+
+@contextmanager
+def trusted(activity: str) -> Iterator[None]:
+    """Turn a fault of the Benchmark or the Host into `EvaluationError`, so that it never becomes a score."""
+    try:
+        yield
+    except EvaluationError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise EvaluationError(f"{activity} failed: {type(error).__name__}: {error}") from error
+
+
+class Evaluator:
+    """Holds templates and workers between Evaluations. It serves one thread at a time."""
+
+    def __init__(self, execution: Execution) -> None:
+        self.execution = execution
+        self.runtime = Runtime(execution)
+        self._team = Team(execution)
+        self._pace = ("", 0.0)  # a Benchmark, and the seconds that its Episodes took last
+        self._missed_seconds = 0.0  # of play that workers could have shared
+
+    def evaluate(
+        self, job: Job, plan: Sequence[Planned], workers: int | None, progress: Progress = lambda done: None
+    ) -> Outcome:
+        """A fault ends every process of this Evaluator. The next Evaluation starts new ones."""
+        results: dict[int, tuple[Played, Spool]] = {}
+
+        def keep(position: int, played: Played, spool: Spool) -> None:
+            results[position] = played, spool
+            progress(len(results))
+
+        try:
+            with trusted("an Episode"):
+                self._play(job, plan, workers, keep)
+                for spool in {spool for _, spool in results.values()}:
+                    spool.seal()
+            records = tuple(_record(planned, *results[position]) for position, planned in enumerate(plan))
+            with trusted("Benchmark.feedback"):
+                feedback = job.benchmark.feedback(records)
+                if not isinstance(feedback, Feedback):
+                    raise BenchmarkError(f"it returned a {type(feedback).__name__}, not a Feedback")
+        except BaseException:
+            self.close()
+            raise
+        spec, summaries = job.benchmark.spec, [results[position][0].summary for position in range(len(plan))]
+        result = EvaluationResult(
+            spec.id, spec.environment_digest, job.program.digest, feedback, tuple(summaries)
+        )
+        return Outcome(result, records)
+
+    def _play(self, job: Job, plan: Sequence[Planned], workers: int | None, keep: Keep) -> None:
+        pending = deque(enumerate(plan))
+        if workers and (count := min(workers, len(plan))) > 1:
+            self._team.dismiss_if_outdated()
+            self._team.play(job, pending, count, keep)
+        elif (
+            not workers
+            and getattr(job.benchmark, "parallel_safe", False)
+            and min(usable_cores(), len(plan)) > 1
+        ):
+            self._team.dismiss_if_outdated()
+            try:
+                self._play_as_it_pays(job, pending, keep)
+            except NotPortable:
+                self._team.close()
+                self._missed_seconds = -math.inf
+        self._play_here(job, pending, keep, lambda: False)
+
+    def _play_as_it_pays(self, job: Job, pending: Pending, keep: Keep) -> None:
+        """Play here while workers would not be quicker, or are still starting."""
+        cores = usable_cores()
+
+        def workers_are_quicker() -> bool:
+            ahead = len(pending) * self._pace[1] if self._pace[0] == job.benchmark.spec.id else 0
+            if len(pending) < 2 or ahead < _WORTH_A_HANDOVER_SECONDS:
+                return False
+            self._missed_seconds += self._pace[1]
+            if (worthwhile := max(self._missed_seconds + ahead, 0) / _WORTH_A_START_SECONDS) >= 2:
+                self._team.hire(job, min(cores, len(pending), int(worthwhile)))
+            return self._team.ready() == len(self._team) > 1
+
+        if not workers_are_quicker():
+            self._play_here(job, pending, keep, workers_are_quicker)
+        if pending:
+            self._team.play(job, pending, min(len(self._team), len(pending)), keep)
+
+    def _play_here(self, job: Job, pending: Pending, keep: Keep, enough: Callable[[], bool]) -> None:
+        if not pending:
+            return
+        spool, name = Spool(), job.benchmark.spec.id
+        with playing(job, self.runtime, spool.descriptor) as play:
+            start, count = time.monotonic(), 0
+            while pending:
+                position, planned = pending.popleft()
+                keep(position, play(planned), spool)
+                count += 1
+                self._pace = name, (time.monotonic() - start) / count
+                if enough():
+                    return
+
+    def close(self) -> None:
+        self._team.close()
+        self.runtime.close()
+
+
+def _record(planned: Planned, played: Played, spool: Spool) -> EpisodeRecord:
+    record: EpisodeRecord = unchecked(
+        EpisodeRecord,
+        episode=planned.episode,
+        policy_seed=planned.policy_seed,
+        transitions=Transitions(spool, played.place),
+        policy_failure=played.summary.failure,
+        total_reward=played.total_reward,
+    )
+    return record

@@ -1,0 +1,46 @@
+"""Play an Evaluation's Episodes in this process: the Host's, or a worker's."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from ..authoring.contract import Benchmark
+from ..execution.runtime import Runtime
+from ..program import Program
+from .cores import SharedCore
+from .episode import Limits, Planned, Played, Player
+from .watchdog import Watchdog
+
+# Beside a step this slow, waking another core costs nothing, and the Environment may want threads.
+_HEAVY_STEP_SECONDS = 0.002
+
+
+@dataclass(frozen=True)
+class Job:
+    program: Program
+    benchmark: Benchmark
+    limits: Limits
+
+
+@contextmanager
+def playing(
+    job: Job, runtime: Runtime, spool: int, on_tick: Callable[[], None] = lambda: None
+) -> Iterator[Callable[[Planned], Played]]:
+    """Yields the function that plays one Episode. All are in the spool when the block ends."""
+    with Watchdog(on_tick) as watchdog, open(spool, "ab", buffering=2**16, closefd=False) as file:
+        program = runtime.load(job.program)
+        player = Player(program, job.benchmark, job.limits, watchdog, file)
+        core = SharedCore(program.template.pid)
+
+        def play(planned: Planned) -> Played:
+            start = time.monotonic()
+            played = player.play(planned)
+            if time.monotonic() - start > (played.summary.steps + 100) * _HEAVY_STEP_SECONDS:
+                core.release()
+            return played
+
+        try:
+            yield play
+        finally:
+            core.release()

@@ -1,0 +1,114 @@
+"""Played Episodes wait for `feedback()` in a nameless temporary file, so memory does not grow with them.
+
+An Episode is its observations, each followed by its metrics; then its Actions; then a row for each step.
+"""
+
+import os
+import struct
+import tempfile
+import weakref
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, overload
+
+from .._fields import unchecked
+from .._wire import decode
+from ..authoring.contract import Step, Transition
+
+# Where the observation starts, its size, the metrics' size, where the Action starts, its size, the reward.
+ROW = struct.Struct("<QIIQId")
+_SMALL_BYTES = 2**20
+
+
+class Place(NamedTuple):
+    """Where an Episode lies in its spool, and how its last step ended."""
+
+    start: int
+    initial_size: int
+    actions: int
+    rows: int
+    steps: int
+    terminated: bool
+    truncated: bool
+
+
+class Spool:
+    def __init__(self) -> None:
+        with tempfile.TemporaryFile() as file:
+            self.descriptor = os.dup(file.fileno())
+        self._close = weakref.finalize(self, os.close, self.descriptor)
+        self._content: bytes | None = None
+
+    def seal(self) -> None:
+        """Writing is over. A small spool moves into memory: a Benchmark may keep thousands of records."""
+        if (size := os.fstat(self.descriptor).st_size) <= _SMALL_BYTES:
+            self._content = self.read(0, size)
+            self._close()
+
+    def read(self, start: int, size: int) -> bytes:
+        if self._content is None:
+            return os.pread(self.descriptor, size, start)
+        return self._content[start : start + size]
+
+
+class Transitions(Sequence[Transition]):
+    """An Episode's Transitions, each read when it is asked for. It compares and slices like a tuple."""
+
+    def __init__(self, spool: Spool, place: Place) -> None:
+        self._spool, self._place = spool, place
+
+    @property
+    def initial_observation(self) -> Any:
+        return decode(self._spool.read(self._place.start, self._place.initial_size))
+
+    def encoded_actions(self) -> bytes:
+        return self._spool.read(self._place.actions, self._place.rows - self._place.actions)
+
+    def rewards(self) -> list[float]:
+        return [row[-1] for row in ROW.iter_unpack(self._spool.read(self._place.rows, len(self) * ROW.size))]
+
+    def __len__(self) -> int:
+        return self._place.steps
+
+    @overload
+    def __getitem__(self, index: int) -> Transition: ...
+    @overload
+    def __getitem__(self, index: slice) -> tuple[Transition, ...]: ...
+    def __getitem__(self, index: int | slice) -> Transition | tuple[Transition, ...]:
+        chosen = range(len(self))[index]
+        return self._read(chosen) if isinstance(chosen, int) else tuple(map(self._read, chosen))
+
+    def __iter__(self) -> Iterator[Transition]:
+        return map(self._read, range(len(self)))
+
+    def _read(self, index: int) -> Transition:
+        read, place = self._spool.read, self._place
+        row = read(place.rows + index * ROW.size, ROW.size)
+        start, size, metrics_size, action_start, action_size, reward = ROW.unpack(row)
+        last = index == place.steps - 1
+        step = unchecked(
+            Step,
+            observation=decode(read(start, size)),
+            reward=reward,
+            terminated=last and place.terminated,
+            truncated=last and place.truncated,
+            metrics=decode(read(start + size, metrics_size)) if metrics_size else None,
+        )
+        action = decode(read(place.actions + action_start, action_size))
+        return unchecked(Transition, action=action, step=step)  # type: ignore[no-any-return]
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Transitions | tuple):
+            return NotImplemented
+        return len(self) == len(other) and all(a == b for a, b in zip(self, other, strict=True))
+
+    def __add__(self, other: Sequence[Transition]) -> tuple[Transition, ...]:
+        return (*self, *other)
+
+    def __radd__(self, other: Sequence[Transition]) -> tuple[Transition, ...]:
+        return (*other, *self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return tuple, (tuple(self),)
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} transitions>"
