@@ -3,7 +3,8 @@
 MessagePack has no tuple and no tensor: each travels as an array that starts with a marker.
 """
 
-from collections.abc import Callable
+import io
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -49,6 +50,14 @@ def encode(value: object) -> bytes:
 
 # For bytes that `encode` made. Bytes from a Policy go through `decode_untrusted`.
 decode: Callable[[bytes], Any] = partial(msgpack.unpackb, ext_hook=_marker, list_hook=_unmark)
+
+
+def decode_stream(data: bytes) -> Iterator[Any]:
+    """The values of several encodings that were joined."""
+    reader = msgpack.Unpacker(
+        io.BytesIO(data), ext_hook=_marker, list_hook=_unmark, max_buffer_size=2**31 - 1
+    )
+    yield from reader
 
 
 def decode_untrusted(data: bytes, name: str = "value") -> PolicyValue:

@@ -36,6 +36,13 @@ def benchmark_argument(command: Command) -> Command:
     return click.argument("benchmark")(options(command))
 
 
+SEED = click.IntRange(0, 2**64 - 1)
+episode_timeout_option = click.option(
+    "--episode-timeout",
+    type=click.FloatRange(min=0, min_open=True),
+    default=30.0,
+    help="Seconds of the Policy's own time in one Episode.",
+)
 workers_option = click.option(
     "--workers", type=click.IntRange(min=1), help="Episodes at once.  [default: as many as pay]"
 )

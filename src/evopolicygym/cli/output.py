@@ -1,15 +1,15 @@
 """Results go to stdout, as a table or one JSON document. Everything else goes to stderr."""
 
-from collections.abc import Iterable, Sequence
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 import click
 
+from .._text import plain as plain
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
-
-
-def plain(text: str) -> str:
-    """Show control characters as escapes, so that text from an Agent or a Policy cannot drive the terminal."""
-    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
 
 
 def print_json(document: object) -> None:
@@ -30,3 +30,21 @@ def _cell(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.6g}"
     return "-" if value is None else plain(" ".join(str(value).splitlines()))
+
+
+@contextmanager
+def counter(label: str, total: int) -> Iterator[Callable[[int], None]]:
+    """Yields a function that shows how much is done, on a terminal only."""
+    live, shown = sys.stderr.isatty(), 0.0
+
+    def show(done: int) -> None:
+        nonlocal shown
+        if live and time.monotonic() - shown > 0.1:
+            shown = time.monotonic()
+            click.echo(f"\r{label} {done}/{total}", nl=False, err=True)
+
+    try:
+        yield show
+    finally:
+        if live:
+            click.echo("\r\x1b[K", nl=False, err=True)

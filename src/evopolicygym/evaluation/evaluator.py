@@ -27,6 +27,10 @@ _WORTH_A_HANDOVER_SECONDS = 0.03
 Progress = Callable[[int], None]
 
 
+def unheard(done: int) -> None:
+    """The Progress of a caller that wants none."""
+
+
 @dataclass(frozen=True)
 class Outcome:
     result: EvaluationResult
@@ -54,9 +58,7 @@ class Evaluator:
         self._pace = ("", 0.0)  # a Benchmark, and the seconds that its Episodes took last
         self._missed_seconds = 0.0  # of play that workers could have shared
 
-    def evaluate(
-        self, job: Job, plan: Sequence[Planned], workers: int | None, progress: Progress = lambda done: None
-    ) -> Outcome:
+    def evaluate(self, job: Job, plan: Sequence[Planned], workers: int | None, progress: Progress) -> Outcome:
         """A fault ends every process of this Evaluator. The next Evaluation starts new ones."""
         results: dict[int, tuple[Played, Spool]] = {}
 

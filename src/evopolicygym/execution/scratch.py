@@ -1,12 +1,10 @@
 """A Policy's working directory: its Program's files, as new, at the start of every Episode."""
 
 import os
-import shutil
-import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
-from .template import REMOVE_TREE
+from .._files import remove_tree
 
 # A write through a memory map can leave no trace in a file's times. So small files are compared
 # by content, and large ones, which would take too long, are read-only.
@@ -64,11 +62,3 @@ def _state(path: str) -> tuple[object, ...]:
         content = os.read(file, status.st_size)
         os.close(file)
     return status.st_mode, status.st_size, status.st_atime_ns, status.st_mtime_ns, status.st_ctime_ns, content
-
-
-def remove_tree(path: Path) -> None:
-    """Remove a tree that untrusted code has written in."""
-    try:
-        shutil.rmtree(path)
-    except (OSError, RecursionError):  # folders without permissions, or thousands deep
-        subprocess.run(["/bin/sh", "-c", REMOVE_TREE, path], check=True, capture_output=True)

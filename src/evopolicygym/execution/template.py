@@ -21,7 +21,6 @@ from ..sandbox import linux
 
 NUMBER = struct.Struct("i")
 SPAWN, REAP = b"S", b"R"
-REMOVE_TREE = 'chmod -R u+rwX "$0"; rm -rf "$0"'
 
 # Most Policies import some of these, which would cost more than the rest of an Episode's start.
 _COMMON = ("bisect", "heapq", "json", "math", "random")
@@ -35,7 +34,9 @@ def main() -> None:
         control.close()
         os.close(0)
         os.wait()
-        os.execv("/bin/sh", ["sh", "-c", REMOVE_TREE, settings["root"]])
+        from .._files import remove_tree  # late, to keep the template small
+
+        return remove_tree(settings["root"])
     calls = _prepare(settings)
     control.send(NUMBER.pack(os.getpid()))
     _serve(control, calls, settings["scratch"])

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from ..errors import ConfigError
 
 _NAME = re.compile(r"(\*\.)?[a-z0-9_.:-]+")
-_LOOPBACK = {"localhost", "127.0.0.1", "::1"}
+LOOPBACK = {"localhost", "127.0.0.1", "::1"}
 
 
 def parse_host(text: str) -> tuple[str, int]:
@@ -29,6 +29,6 @@ class Hosts:
         host = host.lower().removeprefix("::ffff:")
         return any(
             port == allowed_port
-            and (host == name or {host, name} <= _LOOPBACK or (name[0] == "*" and host.endswith(name[1:])))
+            and (host == name or {host, name} <= LOOPBACK or (name[0] == "*" and host.endswith(name[1:])))
             for name, allowed_port in self._allowed
         )

@@ -96,3 +96,9 @@ def adopt_orphans() -> None:
 
 def current_core() -> int:
     return _call(_libc.sched_getcpu)
+
+
+def set_times(path: str, timespecs: bytes | None) -> None:
+    if timespecs is not None and len(timespecs) != 32:
+        raise ValueError("utimensat takes two timespecs")
+    _call(_libc.utimensat, -100, os.fsencode(path), timespecs, 0)

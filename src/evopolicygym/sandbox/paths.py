@@ -17,6 +17,20 @@ Grant = tuple[str, int]
 
 _LIBRARIES = ["/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib", "/usr/local/lib64"]
 _RUNTIME_FILES = ["/etc/ld.so.cache", "/dev/urandom", "/dev/random", "/dev/zero", "/sys/devices/system/cpu"]
+_SETTINGS = """
+    passwd group nsswitch.conf hosts host.conf gai.conf services protocols localtime timezone os-release
+    profile bash.bashrc inputrc terminfo fonts mime.types magic ld.so.conf* python3* perl
+    ssl/certs ssl/cert.pem ssl/openssl.cnf pki/tls/certs pki/tls/openssl.cnf pki/ca-trust ca-certificates crypto-policies
+""".split()  # noqa: SIM905
+# Not all of /proc: any process can read any other's command line there, which may hold a seed.
+_MACHINE_FACTS = [
+    *(
+        f"/proc/{name}"
+        for name in ("cpuinfo", "meminfo", "stat", "loadavg", "uptime", "version", "filesystems", "sys/vm")
+    ),
+    "/sys/fs/cgroup",
+    "/sys/kernel/mm",
+]
 
 
 @cache
@@ -83,3 +97,20 @@ def _package_folders() -> frozenset[Path]:
     libraries = {Path(sys.base_prefix, "lib"), *map(Path, _LIBRARIES)}
     found = [folder for library in libraries for folder in library.glob("py*/*-packages")]
     return frozenset(Path(folder).resolve() for folder in (*found, *site.getsitepackages()))
+
+
+def tool_grants(hidden: Iterable[Path]) -> list[Grant]:
+    """What shell tools need. Of /etc, which holds keys and passwords, only these entries."""
+    tools = [
+        Path(root, folder)
+        for root in ("/", "/usr", "/usr/local")
+        for folder in ("bin", "sbin", "libexec", "share", "include")
+    ]
+    settings = [path for pattern in _SETTINGS for path in Path("/etc").glob(pattern)]
+    return list(readable([*tools, *settings, *map(Path, _MACHINE_FACTS)], hidden))
+
+
+def own_interpreter_grants() -> list[Grant]:
+    """Let `sys.executable` start and find the granted packages. Of the others it sees only names."""
+    files = readable([Path(sys.executable), Path(sys.prefix, "pyvenv.cfg")])
+    return [*files, *((folder, LIST) for folder in site.getsitepackages())]

@@ -1,0 +1,136 @@
+"""An Agent is a command line, a list of what it needs, and a reader for what it printed."""
+
+import os
+import re
+import shutil
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Literal, Protocol, TypeAlias, runtime_checkable
+
+from msgspec import Meta
+
+from .._fields import Checked, Count, Text, instance_of, optional
+from ..errors import AgentRunError
+
+# Failures that say nothing about the model. Such a Run gets no score, and can be resumed.
+AgentFailure: TypeAlias = Literal[
+    "not_installed", "not_logged_in", "rate_limited", "tool_denied", "provider_error", "crashed"
+]
+
+_SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
+_SHORTEST_SECRET = 8  # anything shorter would match ordinary text
+
+
+@dataclass(frozen=True)
+class AgentTask(Checked):
+    instructions: Text
+
+
+@dataclass(frozen=True, kw_only=True)
+class Usage(Checked):
+    """What the tool reported. None means unknown, which is never written as zero."""
+
+    input_tokens: Count | None = None
+    """All input, cached or not."""
+    cached_input_tokens: Count | None = None
+    output_tokens: Count | None = None
+    cost_usd: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class AgentReport(Checked):
+    usage: Usage = field(default_factory=Usage)
+    failure: AgentFailure | None = None
+    message: str = ""
+    """What went wrong and what to do, for the operator."""
+
+
+@dataclass(frozen=True)
+class AgentLogs:
+    """What an Agent left behind. `home` is None when its Host was killed. It is untrusted."""
+
+    stdout: Path
+    stderr: Path
+    exit_status: int | None
+    home: Path | None
+
+
+@dataclass(frozen=True)
+class AgentInvocation(Checked):
+    command: Annotated[tuple[str, ...], Meta(min_length=1)]
+    recorded_command: tuple[str, ...] | None = None
+    """What the record shows in place of `command`."""
+    identity: dict[str, str] = field(default_factory=dict)
+    """By convention `name`, `version`, `model` and the settings that change how it behaves."""
+    instructions: str | None = None
+    inherited_environment: tuple[Text, ...] = ()
+    stdout_media_type: Text = "text/plain"
+    environment: dict[str, str] = field(default_factory=dict, repr=False)
+    """Variables to set. A value that starts with `~/` lies in the private home."""
+    home_files: dict[str, bytes] = field(default_factory=dict, repr=False)
+    secrets: tuple[str, ...] = field(default=(), repr=False)
+    """Text to keep out of the record, beside the values of variables that are named like keys."""
+    paths: tuple[Text, ...] = ()
+    """Files and folders that it must read, such as its install."""
+    packages: tuple[Text, ...] = ()
+    """Packages of the Host's Python that it must import, beside the Policy's."""
+    hosts: tuple[Text, ...] = ()
+    grace_seconds: Annotated[float, Meta(ge=0)] = 2.0
+    """How long it may go on after `finish`."""
+    final_output: bytes | None = None
+    """A pattern for the start of its last line of output, after which it need not end by itself."""
+    read_logs: Annotated[Callable[[AgentLogs], AgentReport] | None, optional(instance_of(Callable))] = None  # type: ignore[arg-type]
+
+    def variables(self) -> dict[str, str]:
+        inherited = {name: os.environ[name] for name in self.inherited_environment if name in os.environ}
+        return inherited | self.environment
+
+    def all_secrets(self) -> list[bytes]:
+        named = [value for name, value in self.variables().items() if _SECRET_NAME.search(name)]
+        secrets = {os.fsencode(text) for text in (*self.secrets, *named) if len(text) >= _SHORTEST_SECRET}
+        return sorted(secrets, key=len, reverse=True)
+
+
+@runtime_checkable
+class CodingAgent(Protocol):
+    def build_invocation(self, task: AgentTask) -> AgentInvocation:
+        """Say how to start the Agent on `task`, or raise `AgentRunError`. It is called again on resume."""
+
+
+def command_invocation(
+    command: Sequence[str],
+    *,
+    recorded_command: Sequence[str] | None = None,
+    identity: Mapping[str, str] | None = None,
+    instructions: str | None = None,
+    inherited_environment: Sequence[str] = (),
+    stdout_media_type: str = "text/plain",
+) -> AgentInvocation:
+    """Any command as an Agent. Build an `AgentInvocation` directly to name paths, hosts or a log reader."""
+    return AgentInvocation(
+        command,  # type: ignore[arg-type]
+        recorded_command,  # type: ignore[arg-type]
+        dict(identity or {}),
+        instructions,
+        inherited_environment,  # type: ignore[arg-type]
+        stdout_media_type,
+    )
+
+
+def resolve_executable(name: str) -> str:
+    """The absolute path of a program on PATH, or of a path to one."""
+    if not (path := shutil.which(os.path.expanduser(name))):
+        raise AgentRunError(f"the program {name!r} is not installed, or not on PATH")
+    return os.path.abspath(path)
+
+
+def script_position(command: Sequence[str]) -> int | None:
+    """Where the script stands in a command such as `python -u agent.py`."""
+    if re.fullmatch(r"python[\d.]*|(ba|da|z)?sh|node|perl|ruby", os.path.basename(command[0])):
+        for position, word in enumerate(command[1:], 1):
+            if re.fullmatch(r"-\w*[cm]", word):
+                break
+            if not word.startswith("-"):
+                return position
+    return None

@@ -1,0 +1,42 @@
+"""Agents by name."""
+
+import inspect
+from collections.abc import Mapping
+from importlib.metadata import entry_points
+from typing import Any
+
+from .._loading import load_object
+from ..errors import ConfigError, suggestion
+from .invocation import CodingAgent
+
+_BUILT_IN = {"optimizer": "evopolicygym.agents:Optimizer"}
+
+
+def agent_names() -> dict[str, str]:
+    """Each name with its `module:name`. A package adds one by the entry point group `evopolicygym.agents`."""
+    return {point.name: point.value for point in entry_points(group="evopolicygym.agents")} | _BUILT_IN
+
+
+def load_agent(name: str, options: Mapping[str, Any] | None = None) -> CodingAgent:
+    """Build the Agent `NAME` or `NAME:MODEL`, with `options` as its constructor's arguments."""
+    name, _, model = name.partition(":")
+    if name not in (known := agent_names()):
+        raise ConfigError(
+            f"there is no Agent {name!r}.{suggestion(name, known)} Agents: {', '.join(sorted(known))}."
+        )
+    adapter = load_object(known[name])
+    arguments = {**({"model": model} if model else {}), **(options or {})}
+    signature = inspect.signature(adapter)
+    for key in arguments:
+        try:
+            signature.bind_partial(**{key: None})
+        except TypeError as error:
+            raise ConfigError(
+                f"the Agent {name} has no option {key!r}.{suggestion(key, signature.parameters)}"
+            ) from error
+    try:
+        signature.bind(**arguments)
+    except TypeError as error:
+        raise ConfigError(f"the Agent {name} is {error}") from error
+    agent: CodingAgent = adapter(**arguments)
+    return agent

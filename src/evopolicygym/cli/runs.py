@@ -1,0 +1,111 @@
+"""What the commands that start, resume or check a Run share."""
+
+import shlex
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from .._text import plain
+from ..errors import ConfigError
+from .options import Command, settings_option
+from .output import print_json, print_table
+
+if TYPE_CHECKING:
+    from ..results import RunResult
+
+record_argument = click.argument("record", type=click.Path(exists=True, file_okay=False, path_type=Path))
+
+
+def recorded_benchmark_options(command: Command) -> Command:
+    """Adds the parameters `benchmark` and `options`, which override what a record names."""
+    name = click.option(
+        "--benchmark", metavar="NAME", help="The Benchmark, if the record's own name will not do."
+    )
+    return name(settings_option("--option", "options", help="An argument of that Benchmark.")(command))
+
+
+def agent_options(command: Command) -> Command:
+    """Adds the parameters that `agent_origin` takes."""
+    options = [
+        click.option("--agent", metavar="NAME[:MODEL]", help="The Agent.  [default: optimizer]"),
+        settings_option("--agent-option", "agent_settings", help="An argument of the Agent's adapter."),
+        click.option("--command", "line", metavar="SHELL_LINE", help="Any shell line as the Agent."),
+        click.option(
+            "--env", "variables", multiple=True, metavar="NAME", help="A variable that --command gets."
+        ),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def agent_origin(
+    agent: str | None, settings: dict[str, Any], line: str | None, variables: tuple[str, ...]
+) -> dict[str, Any]:
+    """The Agent's fields of an `Origin`."""
+    if line is None:
+        if variables:
+            raise ConfigError("--env goes with --command; an adapter names its own variables")
+        return {"agent": agent or "optimizer", "agent_options": settings, "command": None}
+    if agent or settings or not line.strip():
+        raise ConfigError("give either --agent or a shell line with --command")
+    if any("=" in name for name in variables):
+        raise ConfigError("--env takes only a name, so that no value reaches the record; export the variable")
+    from ..agents.shell import anchor
+
+    return {"agent": None, "agent_options": {"inherited_environment": variables}, "command": anchor(line)[0]}
+
+
+def host(record: Path, as_json: bool, carry_on: Callable[[], "RunResult"]) -> None:
+    """See a Run to its end, and sum it up. The exit status is 1 when there is no final Program."""
+    from ..run import Record
+    from ..run.summary import run_document
+
+    again = f"Carry on with: evopolicygym resume {shlex.quote(str(record))}"
+    try:
+        result = carry_on()
+    except KeyboardInterrupt:
+        click.echo(f"\nInterrupted. {again if (record / 'run.json').exists() else ''}", err=True)
+        sys.exit(130)
+    document = run_document(Record(record).state)
+    if as_json:
+        print_json(document)
+    else:
+        print_table(_summary(result, document, record))
+    if result.cause:
+        click.echo(plain(result.cause), err=True)
+    if document["resumable"]:
+        click.echo(f"{again}\nOr add --close to assess what there is.", err=True)
+    if document["resumable"] or not result.final_program:
+        sys.exit(1)
+
+
+def _summary(result: "RunResult", document: dict[str, Any], record: Path) -> list[tuple[str, str]]:
+    spent = sum(submission.episodes_used for submission in result.submissions)
+    rows = [
+        ("Benchmark", document["benchmark"]["id"]),
+        ("Ended", result.terminal_reason),
+        (
+            "Spent",
+            f"{spent} of {document['config']['episode_budget']} Episodes in {len(result.submissions)} Submissions",
+        ),
+    ]
+    if usage := [
+        f"{value:,} {name.replace('_', ' ')}" for name, value in document["agent"]["usage"].items() if value
+    ]:
+        rows.append(("Usage", ", ".join(usage)))
+    if held_out := result.assessment:
+        failures = f", {held_out.policy_failures} failed" if held_out.policy_failures else ""
+        rows.append(
+            (
+                "Held-out score",
+                f"{held_out.score:.6g} ({held_out.primary_metric}, {held_out.episodes} Episodes{failures})",
+            )
+        )
+    if result.final_submission_id:
+        picked = ", Host-picked" if result.host_picked else ""
+        rows.append(("Final Program", f"{record / 'final'} ({result.final_submission_id}{picked})"))
+    return [*rows, ("Record", str(record))]

@@ -1,0 +1,25 @@
+"""A Run: an Agent edits, submits and reads Feedback; the Host validates, assesses and keeps the record."""
+
+from .config import AssessmentConfig, RunConfig, ValidationConfig, simple_config
+from .events import Origin
+from .host import resume, run
+from .observer import ConsoleProgress, RunEvent, RunObserver
+from .record import Record, Trajectory
+from .verification import Verification, verify
+
+__all__ = [
+    "AssessmentConfig",
+    "ConsoleProgress",
+    "Origin",
+    "Record",
+    "RunConfig",
+    "RunEvent",
+    "RunObserver",
+    "Trajectory",
+    "ValidationConfig",
+    "Verification",
+    "resume",
+    "run",
+    "simple_config",
+    "verify",
+]

@@ -1,0 +1,173 @@
+"""One start of the Agent: serve its Session until it and all that it started are gone."""
+
+import logging
+import os
+import selectors
+import sys
+import time
+import traceback
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any
+
+from .._files import remove_tree
+from ..agents.invocation import AgentInvocation, AgentLogs, AgentReport
+from ..authoring.contract import Benchmark
+from ..execution.guest import read_tail
+from ..results import RunTerminalReason
+from ..sandbox.hosts import parse_host
+from ..warden.logs import redact
+from ..warden.main import Orders
+from ..warden.process import AgentProcess
+from ..warden.quarters import Quarters
+from . import events
+from .judge import Judge
+from .recorder import Recorder
+from .server import Server
+from .session import Session
+from .workspace import Workspace
+
+_AFTER_FAULT_SECONDS = 1  # for the Agent to read its answer
+
+
+class Attempt:
+    def __init__(self, recorder: Recorder, judge: Judge, invocation: AgentInvocation, task: str) -> None:
+        self._recorder, self._state, self._judge = recorder, recorder.state, judge
+        self._invocation, self._task, self._secrets = invocation, task, invocation.all_secrets()
+        self._folder = recorder.record.agent_folder(len(self._state.attempts) + 1)
+        self._seconds = self._state.config.agent_timeout_seconds - self._state.agent_seconds
+        self._ending: tuple[str, Any] | None = None
+
+    def run(self) -> None:
+        with ExitStack() as stack:
+            workspace = stack.enter_context(closing(Workspace(self._recorder.record)))
+            quarters = Quarters(self._invocation, self._judge.evaluator.execution, workspace.path)
+            stack.callback(remove_tree, quarters.root)
+            orders = self._orders(quarters, workspace)
+            selector = stack.enter_context(selectors.DefaultSelector())
+            session = Session(self._recorder, self._judge, workspace, self._task, self._secrets)
+            stack.enter_context(closing(Server(quarters.session, selector, session.answer)))
+            self._announce()
+            start = time.monotonic()
+            process = stack.enter_context(closing(AgentProcess(orders, self._recorder.journal.descriptor)))
+            selector.register(process, selectors.EVENT_READ, lambda: self._hear(process))
+            self._serve(selector, session, process)
+            self._recorder.append(self._ended(session, quarters.home, time.monotonic() - start))
+
+    def _orders(self, quarters: Quarters, workspace: Workspace) -> Orders:
+        environment = quarters.furnish()
+        hidden = [self._recorder.record.path, *benchmark_source(self._judge.benchmark)]
+        return Orders(
+            command=self._invocation.command,
+            environment=environment,
+            workspace=str(workspace.path),
+            root=str(quarters.root),
+            session=str(quarters.session),
+            logs=(str(self._folder / "stdout.log"), str(self._folder / "stderr.log")),
+            secrets=self._secrets,
+            final_output=self._invocation.final_output,
+            seconds=self._seconds,
+            confinement=quarters.confinement(environment["PATH"], hidden),
+        )
+
+    def _announce(self) -> None:
+        invocation = self._invocation
+        self._folder.mkdir(parents=True, exist_ok=True)
+        files = {
+            "task.md": self._redact(invocation.instructions or self._task),
+            "stdout.log": "",
+            "stderr.log": "",
+        }
+        for name, text in files.items():
+            (self._folder / name).write_bytes(text.encode())
+        command = tuple(map(self._redact, invocation.recorded_command or invocation.command))
+        identity = {key: self._redact(value) for key, value in invocation.identity.items()}
+        hosts = tuple("{}:{}".format(*parse_host(host)) for host in invocation.hosts)
+        self._recorder.append(
+            events.AgentStarted(identity, command, invocation.stdout_media_type, hosts, invocation.paths)
+        )
+
+    def _redact(self, text: str) -> str:
+        return redact(os.fsencode(text), self._secrets).decode(errors="replace")
+
+    def _serve(self, selector: selectors.BaseSelector, session: Session, process: AgentProcess) -> None:
+        # A kill gives the Agent back at most this much of its time.
+        mark_every = min(max(self._state.config.agent_timeout_seconds / 200, 0.25), 30)
+        marked, dismissed = time.monotonic(), False
+        while not self._ending:
+            for key, _ in selector.select(mark_every):
+                key.data()
+            if not dismissed and (session.fault or self._state.candidates):
+                process.end_within(_AFTER_FAULT_SECONDS if session.fault else self._invocation.grace_seconds)
+                dismissed = True
+            if not dismissed and time.monotonic() - marked >= mark_every:
+                self._recorder.append(events.AgentWorking())
+                marked = time.monotonic()
+
+    def _hear(self, process: AgentProcess) -> None:
+        kind, content = process.receive()
+        if kind == "refused":
+            self._recorder.append(events.HostRefused(self._redact(content)))
+        else:
+            self._ending = kind, content
+
+    def _ended(self, session: Session, home: Path, seconds: float) -> events.AgentEnded:
+        assert self._ending
+        kind, content = self._ending
+        if kind == "failed":
+            report = AgentReport(failure="not_installed", message=content)
+            return events.AgentEnded("agent_failed", content, None, seconds, report)
+        status, timed_out = content
+        report = read_report(self._invocation, self._folder, status, home)
+        reason: RunTerminalReason = "agent_failed"
+        cause = None
+        if self._state.candidates:
+            reason, report = "finished", AgentReport(usage=report.usage)
+        elif session.fault:
+            reason, cause, report = (
+                "evaluation_failed",
+                describe(session.fault),
+                AgentReport(usage=report.usage),
+            )
+        elif report.failure:
+            cause = f"{report.failure}: {report.message}"
+        elif timed_out:
+            cause = f"the Agent's {self._state.config.agent_timeout_seconds:g} s ran out"
+        elif status:
+            cause = f"the Agent exited with status {status}. {report.message or self._last_words()}".strip()
+            if not self._state.submissions:  # it never got going, which says nothing about the model
+                report = AgentReport(usage=report.usage, failure="crashed", message=cause)
+        else:
+            reason = "agent_exited" if self._state.episodes_remaining else "budget_exhausted"
+            cause = f"the Agent exited without calling finish. {report.message}".strip()
+        return events.AgentEnded(reason, cause, status, seconds, report)
+
+    def _last_words(self) -> str:
+        with (self._folder / "stderr.log").open("rb") as log:
+            return read_tail(log.fileno())[-600:].decode(errors="replace").strip()
+
+
+def read_report(
+    invocation: AgentInvocation, folder: Path, status: int | None, home: Path | None
+) -> AgentReport:
+    """An adapter that cannot read its tool's output must not cost the Run."""
+    try:
+        if invocation.read_logs:
+            return invocation.read_logs(AgentLogs(folder / "stdout.log", folder / "stderr.log", status, home))
+    except Exception:
+        logging.getLogger("evopolicygym").warning("the Agent's logs could not be read", exc_info=True)
+    return AgentReport()
+
+
+def describe(fault: Exception) -> str:
+    """One line that names the cause, then the traceback of the original exception."""
+    trace = "".join(traceback.format_exception(fault.__cause__ or fault))
+    return f"{fault}\n{trace[-8000:]}".encode(errors="replace").decode()
+
+
+def benchmark_source(benchmark: Benchmark) -> list[Path]:
+    """The Benchmark's own package or file, which stays hidden even inside a folder that is granted."""
+    top = type(benchmark).__module__.partition(".")[0]
+    module = sys.modules.get(top) if top != "evopolicygym" else None
+    places = getattr(module, "__path__", None) or [getattr(module, "__file__", None)]
+    return [Path(place) for place in places if place]

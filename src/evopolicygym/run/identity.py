@@ -1,0 +1,69 @@
+"""How a record describes its Benchmark and its sandbox, and whether they are still the same."""
+
+import dataclasses
+import math
+from contextlib import closing, suppress
+
+import msgspec
+
+from .._json import to_json
+from ..authoring.contract import Benchmark, InvalidAction
+from ..errors import BenchmarkError
+from ..evaluation.evaluator import trusted
+from ..execution.modes import Execution, ProcessExecution, SandboxExecution
+from .events import Confined, StoredBenchmark
+from .judge import Judge
+from .record import Record
+
+
+def stored_benchmark(benchmark: Benchmark) -> StoredBenchmark:
+    spec = benchmark.spec
+    return StoredBenchmark(**to_json(spec.as_dict()), environment_digest=spec.environment_digest)
+
+
+def stored_execution(execution: Execution) -> Confined:
+    sandbox = dataclasses.asdict(execution) if isinstance(execution, SandboxExecution) else None
+    return Confined(sandbox, execution.enforced)
+
+
+def recorded_execution(stored: Confined) -> Execution:
+    return ProcessExecution.unsafe() if stored.sandbox is None else SandboxExecution(**stored.sandbox)
+
+
+def require_same_spec(record: Record, benchmark: Benchmark) -> None:
+    recorded, given = (
+        msgspec.structs.asdict(b) for b in (record.state.started.benchmark, stored_benchmark(benchmark))
+    )
+    for name, value in recorded.items():
+        if given[name] != value:
+            raise _changed(f"its {name} was {value!r:.80} and is {given[name]!r:.80}")
+
+
+def require_same_episodes(record: Record, judge: Judge) -> None:
+    if judge.pool_digest != record.state.started.pool_digest:
+        raise _changed("it plans other training Episodes")
+
+
+def require_same_rewards(record: Record, benchmark: Benchmark) -> None:
+    """Equal specs can hide other dynamics, so the Actions of the latest recorded Episode are played again."""
+    if not (latest := next(reversed(record.state.submissions.values()), None)):
+        return
+    trajectory = next(record.trajectories(latest.evaluation))
+    with trusted("an Episode"), closing(benchmark.make_environment(trajectory.episode)) as environment:
+        environment.reset()
+        rewards = []
+        with suppress(InvalidAction):
+            for action in trajectory.actions:
+                rewards.append((step := environment.step(action)).reward)
+                if step.done:
+                    break
+    if len(rewards) != len(trajectory.rewards) or not all(map(_close, rewards, trajectory.rewards)):
+        raise _changed(f"the Actions of {latest.submission_id} now earn other rewards")
+
+
+def _close(a: float, b: float) -> bool:
+    return math.isclose(a, b, rel_tol=1e-6, abs_tol=1e-9)
+
+
+def _changed(how: str) -> BenchmarkError:
+    return BenchmarkError(f"this is not the Benchmark that the Run began with: {how}")

@@ -1,0 +1,86 @@
+"""Hearing of a Run's events as they happen."""
+
+import logging
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from types import MappingProxyType
+from typing import Any, Protocol, TextIO, runtime_checkable
+
+import msgspec
+
+from .._text import plain
+from .events import Event, RunResumed
+from .state import RunState
+
+
+@dataclass(frozen=True)
+class RunEvent:
+    """A line of the journal. It is for the operator: `fields` can hold the seed and held-out results."""
+
+    name: str
+    time_unix_ns: int
+    monotonic_ns: int
+    fields: Mapping[str, Any]
+
+
+@runtime_checkable
+class RunObserver(Protocol):
+    def on_event(self, event: RunEvent) -> None:
+        """Called on the Host's thread after the event is stored. An exception is logged and ignored."""
+
+
+def notify(observer: RunObserver, event: Event, state: RunState) -> None:
+    fields = msgspec.to_builtins(event)
+    if isinstance(event, RunResumed):  # this observer has not heard the start
+        fields |= msgspec.to_builtins({"config": state.config, "benchmark": state.started.benchmark})
+    head = fields.pop("event"), fields.pop("time_unix_ns"), fields.pop("monotonic_ns")
+    try:
+        observer.on_event(RunEvent(*head, MappingProxyType(fields)))
+    except (Exception, SystemExit):
+        logging.getLogger("evopolicygym").warning("an observer failed on %s", head[0], exc_info=True)
+
+
+class ConsoleProgress:
+    """Budget spent and best score: one line kept up to date on a terminal, plain lines elsewhere."""
+
+    def __init__(self, stream: TextIO | None = None) -> None:
+        self._stream = stream or sys.stderr
+        self._live = self._stream.isatty()
+        self._budget, self._sign = 0, 1
+        self._best: float | None = None
+        self._standing = ""
+
+    def on_event(self, event: RunEvent) -> None:
+        fields = event.fields
+        match event.name:
+            case "run_started" | "run_resumed":
+                self._budget = fields["config"]["episode_budget"]
+                self._sign = 1 if fields["benchmark"]["score_direction"] == "maximize" else -1
+                self._say(f"{fields['benchmark']['id']}: a budget of {self._budget} Episodes")
+            case "submission_published":
+                score = fields["evaluation"]["score"]
+                if self._best is None or self._sign * score > self._sign * self._best:
+                    self._best = score
+                spent = self._budget - fields["episodes_remaining"]
+                self._standing = f"spent {spent}/{self._budget}  best {self._best:.6g}"
+                self._say(f"{fields['submission_id']}  {self._standing}  score {score:.6g}", keep=False)
+            case "evaluation_progressed" if self._live:
+                progress = f"{fields['stage']} {fields['done']}/{fields['total']}"
+                self._say(f"{fields['submission_id']}  {self._standing}  {progress}", keep=False)
+            case "host_refused":
+                self._say(f"the Agent was refused {fields['host']}")
+            case "agent_ended" if fields["reason"]:
+                self._say(
+                    f"the Agent has ended after {fields['seconds']:.1f} s: {fields['reason']}  {self._standing}"
+                )
+            case "candidate_validated":
+                self._say(f"Validation of {fields['submission_id']}: {fields['evaluation']['score']:.6g}")
+            case "program_assessed":
+                self._say(f"Assessment of {fields['submission_id']}: {fields['evaluation']['score']:.6g}")
+            case "run_ended":
+                self._say(f"the Run has ended: {fields['terminal_reason']}")
+
+    def _say(self, line: str, keep: bool = True) -> None:
+        start, end = ("\r\x1b[K", "\n" if keep else "") if self._live else ("", "\n")
+        print(start + plain(line).rstrip(), end=end, file=self._stream, flush=True)

@@ -1,0 +1,85 @@
+"""`run.json`: a Run at a glance, derived from its journal."""
+
+from typing import Any
+
+import msgspec
+
+from .events import FORMAT, StoredEvaluation
+from .state import RunState
+
+
+def run_document(state: RunState) -> dict[str, Any]:
+    started, ended, candidates, final = (
+        state.started,
+        state.ended,
+        state.candidates,
+        state.final_submission_id,
+    )
+    limits = {"episode_pool_size": state.config.pool_size, "max_submissions": state.config.submission_limit}
+    document = {
+        "schema": FORMAT,
+        "version": started.version,
+        "terminal_reason": ended and ended.terminal_reason,
+        "cause": ended and ended.cause,
+        "resumable": not state.complete,
+        "final_submission_id": final,
+        "final_program": final and "final",
+        "candidate_submission_ids": candidates.submission_ids if candidates else [],
+        "host_picked": bool(candidates and candidates.host_picked),
+        "config": msgspec.to_builtins(state.config) | limits,
+        "benchmark": started.benchmark,
+        "agent": _agent(state),
+        "execution": {"sandbox": state.executions[-1].sandbox, "enforced": state.enforced},
+        "skills": {name: skill.digest for name, skill in started.skills.items()},
+        "initial_program_digest": started.initial_program.digest,
+        "submissions": [
+            {
+                "submission_id": name,
+                "program_digest": entry.program.digest,
+                "episode_indices": entry.episode_indices,
+                "episodes_used": len(entry.episode_indices),
+                "episodes_remaining": entry.episodes_remaining,
+                "score": entry.evaluation.score,
+                "policy_failures": entry.evaluation.policy_failures,
+            }
+            for name, entry in state.submissions.items()
+        ],
+        "validation": {
+            "candidates": [_private(state, *entry) for entry in state.validated.items()],
+            "selected_submission_id": final,
+        }
+        if state.validated
+        else None,
+        "assessment": _private(state, final, state.assessment) if final and state.assessment else None,
+    }
+    return msgspec.json.decode(msgspec.json.encode(document))  # type: ignore[no-any-return]
+
+
+def _agent(state: RunState) -> dict[str, Any]:
+    last = state.attempts[-1].started if state.attempts else None
+    return {
+        **(last.identity if last else {}),
+        "command": last and last.command,
+        "hosts": last.hosts if last else [],
+        "paths": last.paths if last else [],
+        "refused_hosts": list(dict.fromkeys(state.refused_hosts)),
+        "starts": len(state.attempts),
+        "seconds": round(state.agent_seconds, 3),
+        "usage": state.usage,
+        "exit_status": state.last_exit and state.last_exit.exit_status,
+        "failure": state.last_exit and state.last_exit.report.failure,
+    }
+
+
+def _private(state: RunState, submission_id: str, evaluation: StoredEvaluation) -> dict[str, Any]:
+    return {
+        "submission_id": submission_id,
+        "program_digest": state.submissions[submission_id].program.digest,
+        "score": evaluation.score,
+        "episodes": len(evaluation.episodes),
+        "policy_failures": evaluation.policy_failures,
+        "episode_results": [
+            {"status": e.status, "reward": e.reward, "steps": e.steps, "failure": e.failure}
+            for e in evaluation.episodes
+        ],
+    }

@@ -1,0 +1,75 @@
+"""An Agent's output on its way into the record: without keys, and of bounded size."""
+
+import mmap
+import os
+import re
+from collections import deque
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import IO
+
+HEAD_BYTES, TAIL_BYTES = 48 * 2**20, 16 * 2**20
+_PIECE_BYTES = 2**20
+_SCRUB_BYTES = 2**28  # of each file: a sparse one can be as large as it likes
+
+
+def redact(data: bytes, secrets: Iterable[bytes]) -> bytes:
+    for secret in secrets:
+        data = data.replace(secret, b"[redacted]")
+    return data
+
+
+def copy_log(
+    source: IO[bytes], path: str, secrets: list[bytes], final: bytes | None, on_final: Callable[[], None]
+) -> None:
+    """Copy `source` until it ends. A flood keeps its start, and its end, where tools report their usage."""
+    final_line = re.compile(final, re.MULTILINE) if final else None
+    tail: deque[bytes] = deque()
+    seen = held = 0
+    with open(path, "ab", buffering=0) as log:
+
+        def write(data: bytes) -> None:
+            with suppress(OSError):  # a full disk must not block the Agent; the journal reports it
+                log.write(data)
+
+        for piece in _pieces(source, secrets):
+            if final_line and final_line.search(piece):
+                on_final()
+            if seen < HEAD_BYTES:
+                write(piece)
+            else:
+                if not tail:
+                    write(b"\n[the log is too long: only its end follows]\n")
+                tail.append(piece)
+                held += len(piece)
+                while held > TAIL_BYTES:
+                    held -= len(tail.popleft())
+            seen += len(piece)
+        write(b"".join(tail))
+
+
+def _pieces(source: IO[bytes], secrets: list[bytes]) -> Iterable[bytes]:
+    """Whole lines where they are short enough, and never a cut through a secret."""
+    margin = max(map(len, secrets), default=0)
+    waiting = b""
+    while data := source.read(_PIECE_BYTES):
+        waiting = redact(waiting + data, secrets)
+        cut = waiting.rfind(b"\n") + 1 or (len(waiting) - margin if len(waiting) > _PIECE_BYTES else 0)
+        if cut > 0:
+            yield waiting[:cut]
+            waiting = waiting[cut:]
+    yield waiting
+
+
+def scrub(folder: str, secrets: list[bytes]) -> None:
+    """Overwrite keys that the Agent left in its files, as after `env > notes`. No link is followed."""
+    for _, _, names, parent in os.fwalk(folder) if secrets and not os.path.islink(folder) else ():
+        for name in names:
+            with suppress(OSError, ValueError):  # a link, a special file or an empty one
+                descriptor = os.open(name, os.O_RDWR | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=parent)
+                with open(descriptor, "r+b", buffering=0), mmap.mmap(descriptor, 0) as content:
+                    for secret in secrets:
+                        at = 0
+                        while (at := content.find(secret, at, _SCRUB_BYTES)) >= 0:
+                            content[at : at + len(secret)] = b"*" * len(secret)
+                            at += len(secret)

@@ -1,0 +1,49 @@
+"""The Host's end of a warden."""
+
+import os
+import socket
+import subprocess
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from typing import Any
+
+from .._python import python_command
+from ..errors import AgentRunError
+from .main import Orders
+
+
+class AgentProcess:
+    """`lock` stays held while any part of the Agent lives, so that a resumed Run never meets the old one."""
+
+    def __init__(self, orders: Orders, lock: int) -> None:
+        ours, theirs = socket.socketpair()
+        with theirs:
+            self._warden = subprocess.Popen(
+                python_command("warden.main"),
+                stdin=theirs,
+                stdout=subprocess.DEVNULL,
+                pass_fds=[lock],
+                start_new_session=True,
+            )
+        self._connection = Connection(ours.detach())
+        self._connection.send(orders)
+
+    def fileno(self) -> int:
+        return self._connection.fileno()
+
+    def receive(self) -> tuple[str, Any]:
+        try:
+            return self._connection.recv()  # type: ignore[no-any-return]
+        except (EOFError, ConnectionError) as error:
+            raise AgentRunError("the process that guards the Agent has died; resume the Run") from error
+
+    def end_within(self, seconds: float) -> None:
+        with suppress(ConnectionError):
+            self._connection.send(seconds)
+
+    def close(self) -> None:
+        """Returns when the Agent and all that it started are gone."""
+        with socket.socket(fileno=os.dup(self.fileno())) as copy, suppress(OSError):
+            copy.shutdown(socket.SHUT_RDWR)  # a fork of the Host may hold the descriptor too
+        self._connection.close()
+        self._warden.wait()
