@@ -99,7 +99,8 @@ def capture(directory: StrPath, limits: ProgramLimits, *, follow_root: bool = Tr
             f"cannot open {os.fspath(directory)!r} as a directory: {error.strerror}"
         ) from error
     try:
-        contents, before, total = {}, {}, 0
+        contents: dict[str, bytes] = {}
+        before, total = {}, 0
         with closing(_walk(root, limits)) as files:  # type: ignore[type-var]
             for path, parent, status in files:
                 total += status.st_size

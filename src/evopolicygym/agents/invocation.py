@@ -80,7 +80,7 @@ class AgentInvocation(Checked):
     """How long it may go on after `finish`."""
     final_output: bytes | None = None
     """A pattern for the start of its last line of output, after which it need not end by itself."""
-    read_logs: Annotated[Callable[[AgentLogs], AgentReport] | None, optional(instance_of(Callable))] = None  # type: ignore[arg-type]
+    read_logs: Annotated[Callable[[AgentLogs], AgentReport] | None, optional(instance_of(Callable))] = None
 
     def variables(self) -> dict[str, str]:
         inherited = {name: os.environ[name] for name in self.inherited_environment if name in os.environ}

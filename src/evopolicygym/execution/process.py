@@ -50,7 +50,7 @@ class Template:
         with theirs, tempfile.TemporaryFile() as errors:
             self._keeper = subprocess.Popen(
                 python_command("execution.template", "-S"),
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 stdout=errors,
                 stderr=errors,
                 cwd="/",
@@ -184,7 +184,7 @@ class PolicyProcess:
             with suppress(ValueError):
                 match decode_untrusted(message):
                     case [("exception" | "protocol_error") as code, bytes(detail)]:
-                        raise PolicyFailure(code, detail.decode(errors="replace"))  # type: ignore[arg-type]
+                        raise PolicyFailure(code, detail.decode(errors="replace"))
         raise PolicyFailure("protocol_error")
 
     def kill(self) -> None:

@@ -69,7 +69,7 @@ class LoadedProgram:
             status, output = process.end()
         if failure and not failure.detail and status == -signal.SIGKILL:
             failure.detail = f"It took more than {seconds:g} s."
-        return answer, failure and self.explain(failure, status), self.sanitize(output)
+        return answer, self.explain(failure, status) if failure else None, self.sanitize(output)
 
     def explain(self, failure: PolicyFailure, status: int) -> str:
         how = (

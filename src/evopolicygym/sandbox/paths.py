@@ -96,7 +96,7 @@ def _package_folders() -> frozenset[Path]:
     """Where simulators may be installed, for this Python or any other of the system."""
     libraries = {Path(sys.base_prefix, "lib"), *map(Path, _LIBRARIES)}
     found = [folder for library in libraries for folder in library.glob("py*/*-packages")]
-    return frozenset(Path(folder).resolve() for folder in (*found, *site.getsitepackages()))
+    return frozenset(folder.resolve() for folder in (*found, *map(Path, site.getsitepackages())))
 
 
 def tool_grants(hidden: Iterable[Path]) -> list[Grant]:

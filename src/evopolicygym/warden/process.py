@@ -20,7 +20,7 @@ class AgentProcess:
         with theirs:
             self._warden = subprocess.Popen(
                 python_command("warden.main"),
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 pass_fds=[lock],
                 start_new_session=True,
