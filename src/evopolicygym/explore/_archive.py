@@ -1,0 +1,177 @@
+"""The memory of the default search: the states that it has seen, the rare ones, and the way to each."""
+
+import heapq
+from array import array
+from collections import Counter
+from collections.abc import Hashable
+from itertools import compress, count
+from operator import ge, le
+
+from ._noise import NoiseFilter, family_of
+from .contract import Observation
+
+Labels = tuple[str, ...]
+
+MAX_CELLS = 2**15  # in each view; past it, the more common half is forgotten
+MAX_STATES = 2**16
+
+
+class State:
+    """All that looks the same. An environment may hide more, so what is known of a State is a guess."""
+
+    __slots__ = ("path", "successors", "visits")
+
+    def __init__(self, path: "Path") -> None:
+        self.path = path  # the shortest known
+        self.successors: dict[int, State] = {}
+        self.visits = 0
+
+
+class Path:
+    """A seed and actions that were really played, as a list linked from its end."""
+
+    __slots__ = ("action", "before", "length", "seed", "state")
+    state: State
+
+    def __init__(self, seed: int, before: "Path | None" = None, action: int = 0) -> None:
+        self.seed, self.before, self.action = seed, before, action
+        self.length: int = before.length + 1 if before else 0
+
+    def links(self, shortcuts: bool = False) -> list["Path"]:
+        """Each step, from the first. With `shortcuts`, take the shortest known way to each State."""
+        links, path = [], self
+        while (path := path.state.path if shortcuts else path).before:
+            links.append(path)
+            path = path.before
+        return links[::-1]
+
+
+class Cell:
+    """Something to return to. `family` counts the Cells of its kind."""
+
+    __slots__ = ("family", "path", "uses")
+
+    def __init__(self, path: Path, family: list[int]) -> None:
+        self.path, self.family, self.uses = path, family, 1
+
+    def commonness(self) -> int:
+        # The size counts as a power of two, or each new Cell would make its family's queue entries stale.
+        return self.uses << self.family[0].bit_length()
+
+
+class View:
+    """One way to tell states apart, with a Cell for each key.
+
+    A Cell is rare when it is little used and its family is small. So labels that are all different, such
+    as hashes or timestamps, neither count as progress nor crowd out the few that matter.
+    """
+
+    def __init__(self) -> None:
+        self.cells: dict[Hashable, Cell] = {}
+        self._families: dict[str, list[int]] = {}
+        self._queue: list[tuple[int, int, Hashable]] = []  # (commonness when queued, newest first, key)
+        self._order = count(0, -1)
+
+    def see(self, key: Hashable, family_name: str, path: Path) -> float:
+        """Note that `path` leads to `key`, and return the share by which its family grew."""
+        if cell := self.cells.get(key):
+            cell.uses += 1
+            if path.length < cell.path.length:
+                cell.path = path
+            return 0.0
+        if len(self._queue) >= MAX_CELLS:
+            self._forget()
+        family = self._families.setdefault(family_name, [0])
+        family[0] += 1
+        cell = self.cells[key] = Cell(path, family)
+        heapq.heappush(self._queue, (cell.commonness(), next(self._order), key))
+        return 1 / family[0]
+
+    def rarest(self) -> Cell:
+        """Use the rarest Cell. Commonness only grows, so the queue can be mended as late as this."""
+        while True:
+            queued, order, key = self._queue[0]
+            cell = self.cells[key]
+            if queued == (now := cell.commonness()):
+                cell.uses += 1
+                return cell
+            heapq.heapreplace(self._queue, (now, order, key))
+
+    def _forget(self) -> None:
+        cells = self.cells
+        queue = sorted((cells[key].commonness(), order, key) for _, order, key in self._queue)
+        self._queue = queue[: MAX_CELLS // 2]
+        self.cells = {key: cells[key] for _, _, key in self._queue}
+
+
+class Archive:
+    """Three views of all that was seen, and the records."""
+
+    def __init__(self, noise: NoiseFilter | None = None) -> None:
+        self.labels = View()  # each label by itself
+        self.contexts = View()  # each label that has just come, with those that stayed: a room, with the key
+        self.states = View()  # whole observations
+        self.records: dict[int, Path] = {}  # where a feature, or the reward so far, was at its most extreme
+        self.gain = 0.0  # all news so far
+        self.noise = noise
+        self._known: dict[int, State] = {}
+        self._highest: list[float] = []
+        self._lowest: list[float] = []
+        self._records_set: Counter[int] = Counter()
+
+    def add(self, path: Path, observation: Observation, before: tuple[str, ...] = ()) -> State:
+        """Note where `path` has led. `before` is the coverage of one step earlier."""
+        features, labels, noise = observation.features, observation.coverage, self.noise
+        if noise:
+            features, labels = noise.features(observation), noise.labels(observation)
+        key = hash((path.seed, look(features, labels, observation.legal_actions), observation.outcome))
+        state = self._known.get(key)
+        if state is None:
+            if len(self._known) >= MAX_STATES:
+                self._forget()
+            state = self._known[key] = State(path)
+        elif path.length < state.path.length:
+            state.path = path
+        path.state = state
+        state.visits += 1
+        if (state.path is path or noise) and observation.outcome == "running":
+            if state.path is path:
+                self.gain += self.states.see(key, "", path)
+                self._see_records(path, observation.features)
+            self._see_labels(path, observation.coverage, labels, before)
+        return state
+
+    def _see_labels(self, path: Path, labels: Labels, steady: Labels, before: Labels) -> None:
+        if labels == before:
+            return
+        stayed = frozenset(steady).intersection(before)
+        context = hash((path.seed, stayed))
+        for label in labels:
+            if label not in before and (path.state.path is path or label not in steady):
+                family = family_of(label)
+                self.gain += self.labels.see(label, family, path)
+                if stayed:
+                    self.gain += self.contexts.see((context, label), family, path)
+
+    def _see_records(self, path: Path, features: tuple[float, ...]) -> None:
+        if not self._highest:
+            self._highest, self._lowest = list(features), list(features)
+        for side, reaches, bounds in ((0, ge, self._highest), (1, le, self._lowest)):
+            for place in compress(count(), map(reaches, features, bounds)):
+                record = 2 * place + side
+                if features[place] != bounds[place]:
+                    bounds[place], self.records[record] = features[place], path
+                    self._records_set[record] += 1
+                    self.gain += 1 / self._records_set[record]
+                elif record in self.records and path.length < self.records[record].length:
+                    self.records[record] = path
+
+    def _forget(self) -> None:
+        for state in self._known.values():
+            state.successors.clear()
+        self._known.clear()
+
+
+def look(features: tuple[float, ...], labels: Labels, legal_actions: tuple[int, ...]) -> int:
+    """Equal for states that look the same. Features go in as bytes, because -1.0 and -2.0 have one hash."""
+    return hash((array("d", features).tobytes(), labels, legal_actions))

@@ -1,0 +1,82 @@
+"""Ways to go on from a state. Each is made for one Episode, and picks a legal action at each step."""
+
+from collections.abc import Callable, Iterator
+from random import Random
+
+from ._archive import Archive, State
+
+Legal = tuple[int, ...]
+Walk = Callable[[State, Legal], int]
+
+_CHOICES = 16  # most actions to weigh at one step
+
+
+def uniform(random: Random, played: list[int], archive: Archive) -> Walk:
+    """What random play would find, this finds too."""
+    draw = random.random
+    return lambda state, legal: legal[int(draw() * len(legal))]
+
+
+def curious(random: Random, played: list[int], archive: Archive) -> Walk:
+    """An action not yet tried in this state, or else the one that leads where the search has been least."""
+    draw = random.random
+
+    def pick(state: State, legal: Legal) -> int:
+        known = state.successors
+        choice, least = legal[0], float("inf")
+        for action in legal if len(legal) <= _CHOICES else random.choices(legal, k=_CHOICES):
+            if (visits := (known[action].visits if action in known else 0) + draw()) < least:
+                choice, least = action, visits
+        return choice
+
+    return pick
+
+
+def biased(random: Random, played: list[int], archive: Archive) -> Walk:
+    """Favour some actions and all but drop the rest, so that they do not undo each other (swarm testing)."""
+    draw = random.random
+    liking: dict[int, float] = {}
+
+    def pick(state: State, legal: Legal) -> int:
+        for _ in range(8):
+            action = legal[int(draw() * len(legal))]
+            if action not in liking:
+                liking[action] = draw() if draw() < 0.5 else 0.0
+            if draw() < liking[action]:
+                break
+        return action
+
+    return pick
+
+
+def repetitive(random: Random, played: list[int], archive: Archive) -> Walk:
+    """Hold an action, or loop over the last few, for a time that is mostly short and at times very long."""
+    draw = random.random
+    period = left = 0
+
+    def pick(state: State, legal: Legal) -> int:
+        nonlocal period, left
+        if left and played[-period] in legal:
+            left -= 1
+            return played[-period]
+        period = 1 if draw() < 0.6 else min(len(played) + 1, 2 + int(draw() * 3))
+        left = int(2 * period / (1 - draw()))
+        if len(played) >= period and draw() < 0.5 and played[-period] in legal:
+            return played[-period]
+        return legal[int(draw() * len(legal))]
+
+    return pick
+
+
+def spliced(random: Random, played: list[int], archive: Archive) -> Walk:
+    """Play the ways to several records in a row, which takes many settings to their limits at once."""
+    records = list(archive.records.values())
+    paths = random.sample(records, min(len(records), _CHOICES))
+    return scripted(random, (link.action for path in paths for link in path.links(shortcuts=True)))
+
+
+def scripted(random: Random, script: Iterator[int]) -> Walk:
+    """Play those actions of `script` that are legal, then any."""
+    return lambda state, legal: next(
+        (a for a in script if a in legal), legal[int(random.random() * len(legal))]
+    )
