@@ -50,10 +50,11 @@ def installed() -> dict[str, str]:
     """Each name that `load_benchmark` knows, with the package that offers it. This imports simulators."""
     from .gym.registry import usable_ids
 
+    plain = dict.fromkeys(usable_ids(), "gymnasium")  # first, as simulators also register retired ids
     offered = {name: entry for entry in entry_points(group=FAMILIES) for name in entry.load()}
     offered |= {entry.name: entry for entry in entry_points(group=BENCHMARKS)}
     packages = {name: entry.dist.name if entry.dist else entry.module for name, entry in offered.items()}
-    return dict.fromkeys(usable_ids(), "gymnasium") | packages
+    return plain | packages
 
 
 def _find(name: str) -> Any:
@@ -83,8 +84,6 @@ def _adapted(found: Any) -> Any:
 
 
 def _registered(name: str) -> Any:
-    import gymnasium
-
     from .gym import GymBenchmark
     from .gym.registry import UnknownEnvironment, find_spec
 
@@ -94,9 +93,17 @@ def _registered(name: str) -> Any:
         known = suites()
         if name in known:
             raise BenchmarkError(f"{name} is a suite; name one of: {', '.join(known[name])}") from error
-        hint = suggestion(name, [*installed(), *gymnasium.registry, *expand_suites(known)])
-        if name.endswith(".py"):
-            hint = f" Name the Benchmark in the file too, as in {name}:benchmark."
-        hint = hint or " `evopolicygym list` shows what is installed."
-        raise BenchmarkError(f"there is no Benchmark {name!r}.{hint}") from error
+        raise BenchmarkError(f"there is no Benchmark {name!r}.{_hint(name, known)}") from error
     return lambda **options: GymBenchmark(spec, **options)
+
+
+def _hint(name: str, known: Mapping[str, list[str]]) -> str:
+    from .gym.registry import usable_ids
+
+    if name.endswith(".py"):
+        return f" Name the Benchmark in the file too, as in {name}:benchmark."
+    # The full list takes seconds, so a name that is nearly one of the quick ones does not wait for it.
+    quick = [*usable_ids(), *known, *expand_suites(known), *entry_points(group=BENCHMARKS).names]
+    near = [other for other in quick if other.lower().startswith(name.lower().partition("-v")[0])]
+    found = suggestion(name, near) or suggestion(name, [*quick, *installed()])
+    return found or " `evopolicygym list` shows what is installed."

@@ -2,9 +2,7 @@
 
 import dataclasses
 import inspect
-import os
 import re
-import sys
 from contextlib import closing
 from typing import Any
 
@@ -13,7 +11,7 @@ from gymnasium.envs.registration import EnvSpec
 
 from ..authoring import EpisodeSpec, SimpleBenchmark
 from ..errors import BenchmarkError, ConfigError
-from .environment import GymEnv, GymEnvironment, SuccessTest
+from .environment import GymEnv, GymEnvironment, SuccessTest, prepare_drawing
 from .failure import is_builtin, just_under, known_worst_return
 from .registry import explained, find_spec
 from .spaces import plain_value, wrap_space
@@ -124,9 +122,7 @@ class GymBenchmark(SimpleBenchmark):
         return self._start(episode.environment_seed)
 
     def make_rendered_environment(self, episode: EpisodeSpec) -> GymEnvironment:
-        if sys.platform == "linux" and not os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY"}:
-            os.environ.setdefault("MUJOCO_GL", "egl")
-        os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
+        prepare_drawing()
         with explained(f"{self.spec.id} for drawing"):
             return self._start(episode.environment_seed, render_mode="rgb_array")
 

@@ -1,6 +1,9 @@
 """One Episode of a Gymnasium environment."""
 
+import os
+import sys
 from collections.abc import Callable
+from ctypes.util import find_library
 from typing import Any, TypeAlias
 
 import gymnasium
@@ -56,6 +59,16 @@ class GymEnvironment:
 
     def close(self) -> None:
         self._env.close()
+
+
+def prepare_drawing() -> None:
+    """Let simulators draw with no screen and no sound card. Settings of the user's own stand."""
+    os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
+    if sys.platform != "linux" or os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY"}:
+        return
+    os.environ.setdefault("SDL_VIDEODRIVER", "offscreen")  # "dummy" would leave some frames blank
+    if "MUJOCO_GL" not in os.environ and find_library("EGL"):  # without EGL, this would break the import
+        os.environ["MUJOCO_GL"] = "egl"
 
 
 def _drawing_needs(error: Exception) -> str:

@@ -33,9 +33,10 @@ class Checks:
 
     def _check_all(self, fixtures: Sequence[BenchmarkFixture]) -> None:
         benchmark = self.benchmark
+        plan = plans.sample(benchmark)
         with self._noted():
             plans.check_splits(benchmark)
-        records = legal_records(benchmark, plans.sample(benchmark), fixtures)
+        records = legal_records(benchmark, plan, fixtures)
         with self._noted():
             episodes.check_independence(benchmark, records)
             if not self.issues:

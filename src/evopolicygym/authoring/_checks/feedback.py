@@ -71,7 +71,7 @@ def _feedback(benchmark: Benchmark, *records: EpisodeRecord) -> Feedback:
 
 
 def _flat(value: object) -> bytes:
-    return b"\0".join(canonical(value)) + repr(value).encode()
+    return b"\0".join([*canonical(value), repr(value).encode()])
 
 
 def _places(feedback: Feedback) -> Iterator[tuple[str, bytes]]:

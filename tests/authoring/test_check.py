@@ -1,0 +1,190 @@
+"""`check_benchmark` finds each mistake that an author can make, and passes a Benchmark without them."""
+
+import gzip
+import itertools
+import json
+import random
+import statistics
+import subprocess
+import sys
+import zlib
+from pathlib import Path
+
+import pytest
+
+from evopolicygym.authoring import (
+    Artifact,
+    BenchmarkFixture,
+    BenchmarkSpec,
+    EpisodeSpec,
+    Feedback,
+    InvalidAction,
+    Step,
+    check_benchmark,
+)
+from evopolicygym.errors import BenchmarkError
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "third_party_benchmark"
+
+
+class Walk:
+    def __init__(self, seed):
+        self.random, self.left = random.Random(seed), 4
+
+    def reset(self):
+        return self.random.random()
+
+    def step(self, action):
+        if action not in ("left", "right"):
+            raise InvalidAction("left or right")
+        self.left -= 1
+        return Step(self.random.random(), -1.0 - (action == "left"), self.left == 0)
+
+    def close(self):
+        pass
+
+
+class Sound:
+    """Written by hand, with a space in a format of its own."""
+
+    environment, direction = Walk, "maximize"
+
+    @property
+    def spec(self):
+        actions = {"values": ["left", "right"]}
+        return BenchmarkSpec("walk/v1", "Walk.", None, actions, {}, 4, "mean_return", self.direction)
+
+    def episodes(self, split, *, seed, count):
+        rng = random.Random(f"{split}/{seed}")
+        return [EpisodeSpec(rng.getrandbits(64)) for _ in range(count)]
+
+    def make_environment(self, episode):
+        return self.environment(episode.environment_seed)
+
+    def score(self, records):
+        return statistics.fmean(-8 if record.policy_failure else record.total_reward for record in records)
+
+    def feedback(self, episodes):
+        return Feedback(self.score(episodes))
+
+
+def variant(base, **members):
+    return type(base.__name__, (base,), members)
+
+
+def with_environment(**members):
+    return {"environment": variant(Walk, **members)}
+
+
+def publishing(show):
+    return {"feedback": lambda self, records: Feedback(self.score(records), *show(records[0]))}
+
+
+def offset_plan(self, split, *, seed, count):
+    return [
+        EpisodeSpec(seed + {"train": 0, "validation": 1000, "test": 2000}[split] + n) for n in range(count)
+    ]
+
+
+def small_plan(self, split, *, seed, count):
+    return [EpisodeSpec(3 * n + ["train", "validation", "test"].index(split)) for n in range(count)]
+
+
+def hashed_plan(self, split, *, seed, count):
+    return [EpisodeSpec((hash(split) + n) % 2**64) for n in range(count)]
+
+
+def global_generator(self, seed):
+    random.seed(seed)
+    self.random, self.left = random, 4
+
+
+def counting(self, counter=itertools.count()):  # noqa: B008
+    return next(counter)
+
+
+def without_failures(self, records):
+    return statistics.fmean([record.total_reward for record in records if not record.policy_failure] or [-8])
+
+
+MISTAKES = [
+    ("overlapping_splits", {"episodes": offset_plan}),
+    (
+        "invalid_plan",
+        {"episodes": lambda self, split, seed, count: [EpisodeSpec(zlib.crc32(split.encode()))]},
+    ),
+    ("invalid_spec", {"spec": {"id": "walk"}}),
+    ("nondeterministic", with_environment(reset=lambda self: random.SystemRandom().random())),
+    ("nondeterministic", with_environment(reset=counting)),
+    ("nondeterministic", {"episodes": hashed_plan}),
+    ("nondeterministic", publishing(lambda record: [random.SystemRandom().random()])),
+    ("shared_state", with_environment(__init__=global_generator)),
+    ("step_limit", with_environment(step=lambda self, action: Step(0, 0.0, False))),
+    ("environment_error", with_environment(step=lambda self, action: (0, 0.0, False))),
+    ("environment_error", with_environment(close=lambda self: 1 / 0)),
+    ("feedback_error", publishing(lambda record: [record.transitions[-1].step.reward])),
+    ("feedback_error", {"feedback": lambda self, records: 1.0}),
+    ("seed_in_feedback", publishing(lambda record: [{"seed": record.episode.environment_seed}])),
+    ("seed_in_feedback", publishing(lambda record: [f"seed {record.policy_seed:#x}"])),
+    ("seed_in_feedback", {"episodes": small_plan, **publishing(lambda r: [r.episode.environment_seed])}),
+    (
+        "seed_in_feedback",
+        publishing(lambda r: [None, [Artifact("a.gz", "a/b", gzip.compress(repr(r).encode(), mtime=0))]]),
+    ),
+    ("failure_outscores_legal_play", {"score": lambda self, records: sum(r.total_reward for r in records)}),
+    ("failure_outscores_legal_play", {"score": without_failures}),
+    ("failure_outscores_legal_play", {"direction": "minimize"}),
+    ("not_parallel_safe", {"parallel_safe": True, "handle": (n for n in ())}),
+]
+
+
+@pytest.mark.parametrize(("code", "members"), MISTAKES)
+def test_a_mistake_is_found(code, members, monkeypatch):
+    if members.get("episodes") is hashed_plan:  # the other process cannot import a test module
+        cloudpickle = pytest.importorskip("cloudpickle")
+        monkeypatch.setattr(cloudpickle.cloudpickle, "_PICKLE_BY_VALUE_MODULES", {__name__})
+    report = check_benchmark(variant(Sound, **members)())
+    assert [issue.code for issue in report.issues] == [code]
+    with pytest.raises(BenchmarkError, match=code):
+        report.raise_for_errors()
+
+
+@pytest.mark.parametrize("members", [{}, {"episodes": small_plan, **publishing(lambda r: [[0, 1, 2, 3]])}])
+def test_a_sound_benchmark_passes(members):
+    report = check_benchmark(variant(Sound, **members)())
+    assert (report.benchmark_id, report.issues, report.passed) == ("walk/v1", (), True)
+
+
+def test_fixtures_are_replayed_and_nothing_else_unless_asked():
+    fixtures = [BenchmarkFixture(EpisodeSpec(1), ["left", "right"])]
+    overlapping = variant(Sound, episodes=offset_plan)()
+    assert check_benchmark(overlapping, fixtures=fixtures).passed
+    assert not check_benchmark(overlapping, fixtures=fixtures, thorough=True).passed
+    drifting = variant(Sound, **with_environment(reset=counting))()
+    assert check_benchmark(drifting, fixtures=fixtures).issues[0].code == "nondeterministic"
+
+
+@pytest.mark.parametrize("actions", [["up"], ["left"] * 5])
+def test_a_fixture_that_cannot_be_played_is_named(actions):
+    report = check_benchmark(Sound(), fixtures=[BenchmarkFixture(EpisodeSpec(1), actions)])
+    assert [issue.code for issue in report.issues] == ["invalid_fixture"]
+
+
+def check(name, *flags):
+    command = [sys.executable, "-B", "-m", "evopolicygym", "check", name, *flags]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+def test_the_example_passes():
+    done = check(f"{EXAMPLE}/thermostat.py:benchmark", "--json")
+    assert json.loads(done.stdout) == {"passed": True, "benchmark_id": "Thermostat-v1", "issues": []}
+    assert done.returncode == 0
+
+
+def test_the_command_shows_the_authors_traceback(tmp_path):
+    source = (EXAMPLE / "thermostat.py").read_text("utf-8")
+    (tmp_path / "broken.py").write_text(source.replace("2.5 * action", "self.power * action"), "utf-8")
+    done = check(f"{tmp_path}/broken.py:benchmark")
+    assert done.returncode == 1
+    assert 'broken.py", line 17, in step' in done.stdout
+    assert "self.power * action" in done.stdout
