@@ -1,0 +1,104 @@
+"""The statistics, on plain numbers. Higher is better throughout. SciPy loads late, as it is slow to."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy
+
+CONFIDENCE = 0.95
+_UPPER = (1 + CONFIDENCE) / 2
+_RESAMPLES = 2000
+
+Sample = Sequence[float]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value with its 95% interval. `low` and `high` are None where the data cannot give one."""
+
+    value: float
+    low: float | None = None
+    high: float | None = None
+
+
+def mean(sample: Sample) -> Estimate:
+    """Student's interval. Equal values get none: a few of them do not show that there is no spread."""
+    from scipy import stats
+
+    if min(sample) == max(sample):
+        return Estimate(float(sample[0]))
+    return _around(numpy.mean(sample), stats.sem(sample), len(sample) - 1)
+
+
+def interquartile_mean(strata: Sequence[Sample]) -> Estimate:
+    """The mean of the middle half of all Runs, where each stratum holds the Runs of one Benchmark.
+
+    A bootstrap within the strata gives the standard error. Its percentiles would be too narrow for a few
+    repeats, so the interval is Student's, with Satterthwaite's degrees of freedom.
+    """
+    from scipy import stats
+
+    samples = [numpy.asarray(stratum, float) for stratum in strata]
+    sizes = numpy.array([len(sample) for sample in samples])
+    weights = numpy.repeat(1 / sizes / len(sizes), sizes)  # a Benchmark with more Runs counts no more
+
+    def statistic(*resampled: Any, axis: int = -1) -> Any:
+        return _middle_half(numpy.concatenate(resampled, axis), weights)
+
+    value = float(statistic(*samples))
+    if sizes.min() < 2 or not any(map(numpy.ptp, samples)):
+        return Estimate(value)
+    # Resampling n values understates their variance by (n - 1) / n.
+    spread = [s.mean() + (s - s.mean()) * (len(s) / (len(s) - 1)) ** 0.5 for s in samples]
+    error = stats.bootstrap(
+        spread, statistic, n_resamples=_RESAMPLES, method="percentile", rng=0
+    ).standard_error
+    quartiles = numpy.quantile(numpy.concatenate(samples), [0.25, 0.75])
+    parts = numpy.array([sample.clip(*quartiles).var(ddof=1) for sample in samples]) / sizes
+    freedom = parts.sum() ** 2 / (parts**2 / (sizes - 1)).sum() if parts.any() else sizes.min() - 1
+    return _around(value, error, freedom)
+
+
+def _middle_half(values: Any, weights: Any) -> Any:
+    """Along the last axis. A value that straddles a quartile counts with the part that lies inside."""
+    order = values.argsort()
+    inside = numpy.diff(weights[order].cumsum(-1).clip(0.25, 0.75), prepend=0.25)
+    return 2 * (numpy.take_along_axis(values, order, -1) * inside).sum(-1)
+
+
+def _around(value: float, error: float, freedom: float) -> Estimate:
+    from scipy import special
+
+    half = special.stdtrit(freedom, _UPPER) * error
+    return Estimate(float(value), float(value - half), float(value + half))
+
+
+def probability_of_improvement(ours: Sequence[Sample], theirs: Sequence[Sample]) -> Estimate:
+    """How likely one of our Runs is to beat one of theirs, on a Benchmark drawn at random. A tie is half.
+
+    The interval is Newcombe's score interval for the Mann-Whitney statistic. A bootstrap would claim
+    certainty whenever three Runs beat three others.
+    """
+    from scipy import optimize, special
+
+    pairs = list(zip(ours, theirs, strict=True))
+    value = float(numpy.mean([(numpy.sign(numpy.subtract.outer(a, b)).mean() + 1) / 2 for a, b in pairs]))
+    m, n = numpy.array([(len(a), len(b)) for a, b in pairs]).T
+
+    def excess(p: float) -> float:
+        variances = p * (1 - p) * (1 + ((m + n) / 2 - 1) * ((1 - p) / (2 - p) + p / (1 + p))) / (m * n)
+        return float((value - p) ** 2 - special.ndtri(_UPPER) ** 2 * variances.sum() / len(pairs) ** 2)
+
+    inside = min(max(value, 1e-9), 1 - 1e-9)
+    low = optimize.brentq(excess, 0, inside) if value > 0 else 0.0
+    high = optimize.brentq(excess, inside, 1) if value < 1 else 1.0
+    return Estimate(value, low, high)
+
+
+def rank_scores(scores: Mapping[str, Sample]) -> dict[str, float]:
+    """The paper's: the mean over Benchmarks of `1 - (rank - 1) / (N - 1)`. Ties share the best rank."""
+    from scipy import stats
+
+    ranks = stats.rankdata(-numpy.array(list(scores.values())), method="min", axis=0)
+    return dict(zip(scores, (1 - (ranks - 1) / (len(scores) - 1)).mean(axis=1).tolist(), strict=True))
