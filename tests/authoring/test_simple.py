@@ -154,4 +154,4 @@ def test_a_contact_sheet_runs_from_the_start_to_the_last_step():
 
 def test_an_environment_that_cannot_draw_says_so():
     with pytest.raises(BenchmarkError, match=r"needs a render\(\) method"):
-        simple().make_rendered_environment(EpisodeSpec(0))
+        simple(contact_sheet=1)

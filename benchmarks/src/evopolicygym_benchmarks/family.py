@@ -58,7 +58,8 @@ class FamilyBenchmark(GymBenchmark):
             raise BenchmarkError(f"there is no Benchmark {id!r}.{suggestion(id, gymnasium.registry)}")
         self.family = family
         defaults = {"success": family.success, "succeeded": family.succeeded, "seed_bits": family.seed_bits}
-        super().__init__(id, **defaults | options)
+        options = defaults | options
+        super().__init__(id, **options)
 
     def make_gymnasium(self, seed: int, **extra: Any) -> GymEnv:
         if self.family.make:

@@ -5,6 +5,7 @@ import hashlib
 import itertools
 import statistics
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 from typing import Any
 
 from .._fields import finite
@@ -86,6 +87,10 @@ class SimpleBenchmark:
         self.spec = dataclasses.replace(spec, metadata={**(metadata or {}), **stated})
         self.parallel_safe = parallel_safe
         self._environment, self._contact_sheet, self._seed_bits = environment, contact_sheet, seed_bits
+        if contact_sheet:  # fail now, and not in the Feedback of a Submission that is already paid for
+            with closing(self.make_rendered_environment(EpisodeSpec(0))) as drawn:
+                drawn.reset()
+                drawn.render()
 
     def episodes(self, split: str, *, seed: int, count: int) -> list[EpisodeSpec]:
         """Distinct seeds. Their two low bits name the split, so that splits cannot overlap.

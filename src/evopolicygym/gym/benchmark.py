@@ -96,8 +96,6 @@ class GymBenchmark(SimpleBenchmark):
             # Many environments hand their seed to `numpy.random.seed`, which takes only 32 bits.
             seed_bits=seed_bits or (64 if is_builtin(registered) else 32),
         )
-        if contact_sheet:
-            self._try_drawing()
 
     def make_gymnasium(self, seed: int, **extra: Any) -> GymEnv:
         """Build the environment, which is then reset with `seed`. Override this to wrap or configure it."""
@@ -130,12 +128,6 @@ class GymBenchmark(SimpleBenchmark):
         env = self.make_gymnasium(seed, **extra)
         limit = self.spec.max_episode_steps
         return GymEnvironment(env, seed, self.observations, self.actions, limit, self._succeeded)
-
-    def _try_drawing(self) -> None:
-        """Fail now, and not in the Feedback of a Submission that is already paid for."""
-        with closing(self.make_rendered_environment(EpisodeSpec(0))) as environment:
-            environment.reset()
-            environment.render()
 
 
 def _reports_success(reward: float, terminated: bool, info: dict[str, Any]) -> Any:

@@ -9,7 +9,8 @@ from gymnasium.envs.registration import EnvSpec
 from .environment import GymEnv
 
 # Gymnasium's own environments, by class: (the worst reward of a step, what can be lost on top of that).
-# MuJoCo's rewards have no exact bound. Theirs allow for the full control cost at a top speed backwards.
+# MuJoCo's rewards have no exact bound: theirs allow for the full control cost at a top speed backwards.
+# LunarLander's allows for flying straight up for the whole Episode.
 _LOSSES: dict[str, tuple[float, float]] = {
     "CartPoleEnv": (0, 0),
     "AcrobotEnv": (-1, 0),
@@ -20,7 +21,7 @@ _LOSSES: dict[str, tuple[float, float]] = {
     "FrozenLakeEnv": (0, 0),
     "CliffWalkingEnv": (-100, 0),
     "TaxiEnv": (-10, 0),
-    "LunarLander": (-0.33, -20_000),
+    "LunarLander": (-0.33, -35_000),
     "BipedalWalker": (-0.112, -150),
     "CarRacing": (-0.1, -100),
     "InvertedPendulumEnv": (0, 0),

@@ -1,0 +1,81 @@
+"""Every Core16 task conforms, and is found and played like any other Benchmark."""
+
+import re
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from evopolicygym import EvaluationConfig, evaluate
+from evopolicygym.authoring import EpisodeSpec, check_benchmark
+from evopolicygym.catalog import expand_suites, installed, load_benchmark
+from evopolicygym.errors import BenchmarkError
+from evopolicygym.starter import starter_program
+from evopolicygym_benchmarks import CATALOG, CORE16
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.mark.parametrize("id", CORE16)
+def test_the_task_conforms_and_states_its_limit(id):
+    benchmark = load_benchmark(id)
+    check_benchmark(benchmark).raise_for_errors()
+    spec = benchmark.spec
+    assert re.search(rf"after {spec.max_episode_steps:,} steps", " ".join(spec.description.split()))
+    assert spec.metadata["failure_score"] >= -20_001
+
+
+@pytest.mark.parametrize("id", ["Reacher-v5", "MiniGrid-FourRooms-v0", "roundabout-v0", "FetchPush-v4"])
+def test_workers_give_the_same_episodes(id):
+    benchmark = load_benchmark(id)
+    program = starter_program(benchmark.spec)
+    one, two = (evaluate(program, benchmark, config=EvaluationConfig(episodes=2, workers=n)) for n in (1, 2))
+    assert one == two
+    assert one.feedback.content["policy_failures"] == 0
+
+
+@pytest.mark.parametrize("id", ["BipedalWalker-v3", "Reacher-v5", "MiniGrid-FourRooms-v0", "parking-v0"])
+def test_the_simulator_draws_with_no_screen(id):
+    environment = load_benchmark(id).make_rendered_environment(EpisodeSpec(0))
+    environment.reset()
+    frame = environment.render()
+    environment.close()
+    assert (frame.shape[2], frame.dtype) == (3, np.uint8)
+    assert len(np.unique(frame)) > 3
+
+
+def test_a_random_policy_agrees_with_the_paper_on_the_quick_tasks():
+    quick = ["MountainCarContinuous-v0", "Reacher-v5", "Ant-v5", "Pusher-v5", "MiniGrid-FourRooms-v0"]
+    subprocess.run([sys.executable, ROOT / "random_row.py", *quick], check=True)
+
+
+def test_the_suite_is_registered_and_listed():
+    assert expand_suites(["core16"]) == list(CORE16)
+    assert {installed()[id] for id in CORE16} == {"evopolicygym-benchmarks"}
+
+
+def test_every_row_has_an_extra_and_its_texts():
+    extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
+    texts = {path.stem for path in ROOT.glob("src/*/texts/*.md")}
+    assert {family.extra for family in CATALOG.families} == set(extras) - {"core16"}
+    assert {text for family in CATALOG.families for text in family.own_texts + family.texts} == texts
+
+
+def test_a_missing_family_names_its_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "crafter", None)
+    with pytest.raises(BenchmarkError, match=r'pip install "./benchmarks\[crafter\]"'):
+        load_benchmark("CrafterReward-v1")
+
+
+def test_a_misspelt_member_of_a_family_gets_a_suggestion():
+    with pytest.raises(BenchmarkError, match="Did you mean 'MiniGrid-FourRooms-v0'"):
+        load_benchmark("MiniGrid-4Rooms-v0")
+
+
+def test_an_argument_that_may_change_the_rewards_makes_the_failure_score_cautious():
+    spec = load_benchmark("parking-v0", {"config": {"collision_reward": -1e6}}).spec
+    assert spec.metadata["failure_score"] < -1e6
+    assert "environment parameters override it" in spec.description
