@@ -90,6 +90,15 @@ def _check(hint: Any) -> Callable[[Any, str], Any]:
         try:
             return msgspec.convert((value,), holder).value  # type: ignore[attr-defined]
         except msgspec.ValidationError as error:
-            raise ConfigError(f"{name} is {value!r:.60}: {str(error).partition(' - at ')[0]}") from error
+            problem = str(error).partition(" - at ")[0]
+            if "enum" in problem:
+                problem = f"choose from {', '.join(_choices(hint))}"
+            raise ConfigError(f"{name} is {value!r:.60}: {problem}") from error
 
     return convert
+
+
+def _choices(hint: Any) -> list[str]:
+    return (
+        [hint] if isinstance(hint, str) else [choice for part in get_args(hint) for choice in _choices(part)]
+    )

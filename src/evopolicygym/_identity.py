@@ -1,4 +1,4 @@
-"""Digests and derived seeds. These encodings are fixed: they make results comparable with EvoPolicyGym 0.3."""
+"""Digests and derived seeds. The encodings are fixed, so that results compare with EvoPolicyGym 0.3's."""
 
 import hashlib
 import struct

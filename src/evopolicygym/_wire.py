@@ -26,17 +26,22 @@ def _mark(value: Any) -> list[object]:
     return [_TENSOR, value.dtype, value.data, *value.shape]
 
 
-def _marker(code: int, data: bytes) -> object:
-    return _MARKERS.get(code, Ellipsis)  # anything that the check of an untrusted value refuses
+def _unmarker(tensor: Callable[[str, tuple[int, ...], bytes], TensorValue]) -> dict[str, Any]:
+    def unmark(items: list[Any]) -> object:
+        if items:
+            if items[0] is _TENSOR:
+                return tensor(items[1], tuple(items[3:]), items[2])
+            if items[0] is _TUPLE:
+                return tuple(items[1:])
+        return items
+
+    return {"ext_hook": _MARKERS.get, "list_hook": unmark}  # any other extension reads as its bytes
 
 
-def _unmark(items: list[Any]) -> object:
-    if items:
-        if items[0] is _TENSOR:
-            return TensorValue(items[1], tuple(items[3:]), items[2])
-        if items[0] is _TUPLE:
-            return tuple(items[1:])
-    return items
+def _checked_before(dtype: str, shape: tuple[int, ...], data: bytes) -> TensorValue:
+    tensor = object.__new__(TensorValue)
+    tensor.__dict__.update(dtype=dtype, shape=shape, data=data)
+    return tensor
 
 
 def encoder() -> Callable[[object], bytes]:
@@ -49,14 +54,13 @@ def encode(value: object) -> bytes:
 
 
 # For bytes that `encode` made. Bytes from a Policy go through `decode_untrusted`.
-decode: Callable[[bytes], Any] = partial(msgpack.unpackb, ext_hook=_marker, list_hook=_unmark)
+decode: Callable[[bytes], Any] = partial(msgpack.unpackb, **_unmarker(_checked_before))
+_decode_checking_tensors = partial(msgpack.unpackb, **_unmarker(TensorValue))
 
 
 def decode_stream(data: bytes) -> Iterator[Any]:
     """The values of several encodings that were joined."""
-    reader = msgpack.Unpacker(
-        io.BytesIO(data), ext_hook=_marker, list_hook=_unmark, max_buffer_size=2**31 - 1
-    )
+    reader = msgpack.Unpacker(io.BytesIO(data), max_buffer_size=2**31 - 1, **_unmarker(_checked_before))
     yield from reader
 
 
@@ -65,7 +69,7 @@ def decode_untrusted(data: bytes, name: str = "value") -> PolicyValue:
     try:
         if len(data) > MAX_ITEMS // 16:
             _count_items(data)
-        return copy_policy_value(decode(data), name)
+        return copy_policy_value(_decode_checking_tensors(data), name)
     except (TypeError, IndexError, msgpack.UnpackException) as error:
         raise ValueError(f"{name} is malformed: {error}") from error
 

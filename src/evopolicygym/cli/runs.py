@@ -90,8 +90,9 @@ def _summary(result: "RunResult", document: dict[str, Any], record: Path) -> lis
         ("Ended", result.terminal_reason),
         (
             "Spent",
-            f"{spent} of {document['config']['episode_budget']} Episodes in {len(result.submissions)} Submissions",
+            f"{spent} of {document['config']['episode_budget']} Episodes",
         ),
+        ("Submissions", str(len(result.submissions))),
     ]
     if usage := [
         f"{value:,} {name.replace('_', ' ')}" for name, value in document["agent"]["usage"].items() if value

@@ -1,4 +1,7 @@
-"""An Environment and its Policy take turns, so they are fastest on one core: waking a second costs more than a light step."""
+"""An Environment and its Policy take turns, so they are fastest on one core.
+
+Waking a second core for each turn costs more than a light step does.
+"""
 
 import os
 import socket

@@ -34,7 +34,7 @@ class Limits:
 
     def hung(self) -> TimeoutError:
         return TimeoutError(
-            f"the Environment hung: one call took more than environment_timeout_seconds={self.environment_seconds:g}"
+            f"the Environment hung: a call passed environment_timeout_seconds={self.environment_seconds:g}"
         )
 
 

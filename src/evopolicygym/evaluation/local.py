@@ -28,7 +28,7 @@ def playing(
     job: Job, runtime: Runtime, spool: int, on_tick: Callable[[], None] = lambda: None
 ) -> Iterator[Callable[[Planned], Played]]:
     """Yields the function that plays one Episode. All are in the spool when the block ends."""
-    with Watchdog(on_tick) as watchdog, open(spool, "ab", buffering=2**16, closefd=False) as file:
+    with Watchdog(on_tick) as watchdog, open(spool, "ab", buffering=2**18, closefd=False) as file:
         program = runtime.load(job.program)
         player = Player(program, job.benchmark, job.limits, watchdog, file)
         core = SharedCore(program.template.pid)

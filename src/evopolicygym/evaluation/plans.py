@@ -10,7 +10,7 @@ from .evaluator import trusted
 def require_benchmark(benchmark: Benchmark) -> BenchmarkSpec:
     if isinstance(benchmark, type) or not isinstance(benchmark, Benchmark):
         raise ConfigError(
-            f"{benchmark!r:.60} is not a Benchmark: an object with spec, episodes, make_environment and feedback"
+            f"{benchmark!r:.60} is no Benchmark, which has spec, episodes, make_environment and feedback"
         )
     if not isinstance(spec := benchmark.spec, BenchmarkSpec):
         raise BenchmarkError(f"Benchmark.spec is a {type(spec).__name__}, not a BenchmarkSpec")

@@ -3,7 +3,6 @@
 The Host sends a Job and a spool, then Episodes one by one, then None. The worker answers each.
 """
 
-import fcntl
 import os
 import pickle
 import signal
@@ -20,7 +19,7 @@ from typing import Any
 
 import cloudpickle
 
-from .._python import python_command
+from .._python import die_with_parent, python_command
 from ..errors import EvaluationError
 from ..execution.modes import Execution
 from ..execution.runtime import Runtime
@@ -130,7 +129,7 @@ class _Answers:
 
 
 def main() -> None:
-    _die_with_host()
+    die_with_parent()
     connection = Connection(int(sys.argv[1]))
     os.set_inheritable(connection.fileno(), False)
     answers = _Answers(connection)
@@ -153,11 +152,3 @@ def main() -> None:
             pickled = cloudpickle.dumps(error)
         with suppress(ConnectionError):
             answers.send("raised", (pickled, traceback.format_exc()))
-
-
-def _die_with_host() -> None:
-    """Have the kernel kill this process group when the Host's end of stdin closes, even in native code."""
-    if sys.platform == "linux":
-        fcntl.fcntl(0, fcntl.F_SETOWN, -os.getpid())
-        fcntl.fcntl(0, fcntl.F_SETSIG, signal.SIGKILL)
-        fcntl.fcntl(0, fcntl.F_SETFL, os.O_ASYNC)

@@ -74,7 +74,7 @@ def serve(requests: int, replies: int) -> None:
 
 
 def _compile(paths: list[str]) -> tuple[dict[str, bytes], str | None]:
-    """Compile once for all Episodes, running nothing. Returns cache files, and what is wrong with policy.py."""
+    """Compile once for all Episodes. Returns the cache files, and what is wrong with policy.py."""
     warnings.simplefilter("ignore")
     caches, problem = {}, None
     for path in paths:
@@ -95,7 +95,7 @@ def _syntax_problem(error: Exception, source: bytes) -> str:
     if b"\0" in source:
         return "policy.py holds null bytes, as UTF-16 does; save it as UTF-8"
     if isinstance(error, SyntaxError):
-        return f"policy.py, line {error.lineno or 1}: {error.msg}\n    {(error.text or '').strip()[:200]}"
+        return f"{type(error).__name__} in policy.py, line {error.lineno or 1}: {error.msg}\n    {(error.text or '').strip()[:200]}"
     return f"policy.py does not compile: {type(error).__name__}: {error}"
 
 

@@ -113,8 +113,8 @@ def _environment(scratch: Path) -> dict[str, str]:
 
 def _confinement(execution: Execution, root: Path) -> dict[str, Any]:
     if not isinstance(execution, SandboxExecution):
-        return {"path": [os.path.abspath(entry) for entry in sys.path[1:]], "filter": None, "limits": {}}
-    from ..sandbox.calls import policy_filter
+        return {"path": [os.path.abspath(entry) for entry in sys.path[1:]], "filters": None, "limits": {}}
+    from ..sandbox.calls import policy_filters
 
     packages = ("evopolicygym", "msgpack", *policy_packages(execution))
     paths.link_packages(root / "packages", packages)
@@ -127,7 +127,7 @@ def _confinement(execution: Execution, root: Path) -> dict[str, Any]:
     extensions = [entry for entry in sys.path if entry.endswith("lib-dynload")]
     return {
         "path": [standard, *extensions, f"{root}/packages"],
-        "filter": policy_filter(),
+        "filters": policy_filters(),
         "grants": grants if "files" in execution.enforced else None,
         "limits": {
             "RLIMIT_AS": execution.memory_bytes,

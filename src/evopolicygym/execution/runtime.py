@@ -29,12 +29,13 @@ class LoadedProgram:
             if re.fullmatch(r"[^/]+(/__init__.py)?", path)
         ]
         template.scratch.fill({path: program.read_bytes(path) for path in program.files})
+        self.problem: str | None = None
+        """Why policy.py does not compile, if it does not."""
         process = PolicyProcess(template)
         process.tell(encode(["compile", sources]))
         answer, problem, _ = self._ask(process, _COMPILE_SECONDS)
         caches, problem = answer or ({}, f"the Program could not be compiled. {problem}")
-        self.problem: str | None = problem and self.sanitize(problem)
-        """Why policy.py does not compile, if it does not."""
+        self.problem = problem and self.sanitize(problem)
         template.scratch.add(caches)
 
     def start(self, task: Literal["play", "load"], spec: BenchmarkSpec, policy_seed: int) -> PolicyProcess:
@@ -72,6 +73,8 @@ class LoadedProgram:
         return answer, self.explain(failure, status) if failure else None, self.sanitize(output)
 
     def explain(self, failure: PolicyFailure, status: int) -> str:
+        if self.problem and failure.code == "exception":
+            return self.problem
         how = (
             f"was ended by signal {-status} ({signal.strsignal(-status)})"
             if status < 0

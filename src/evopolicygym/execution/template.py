@@ -36,7 +36,8 @@ def main() -> None:
         os.wait()
         from .._files import remove_tree  # late, to keep the template small
 
-        return remove_tree(settings["root"])
+        remove_tree(settings["root"])
+        os._exit(0)
     calls = _prepare(settings)
     control.send(NUMBER.pack(os.getpid()))
     _serve(control, calls, settings["scratch"])
@@ -46,7 +47,7 @@ def _prepare(settings: dict[str, Any]) -> linux.Filter | None:
     """Do once all that a fork can inherit. Imports come after the limits, so that a refusal shows here."""
     sys.path[:] = settings["path"]
     sys.dont_write_bytecode = True
-    if settings["filter"]:
+    if settings["filters"]:
         linux.drop_privileges()
         linux.restrict(settings["grants"])
     for name, most in settings["limits"].items():
@@ -57,7 +58,11 @@ def _prepare(settings: dict[str, Any]) -> linux.Filter | None:
     if "numpy" in sys.modules:
         importlib.import_module("numpy.random")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    return linux.Filter(settings["filter"]) if settings["filter"] else None
+    if not settings["filters"]:
+        return None
+    shared, own = map(linux.Filter, settings["filters"])
+    shared.load()
+    return own
 
 
 def _serve(control: socket.socket, calls: linux.Filter | None, scratch: str) -> NoReturn:

@@ -61,8 +61,8 @@ class RunConfig(Checked):
         super().__post_init__()
         if self.must_spend_budget and self.submission_limit * self.episode_limit < self.episode_budget:
             raise ConfigError(
-                f"{self.submission_limit} Submissions of {self.episode_limit} Episodes cannot spend a budget of "
-                f"{self.episode_budget}, as require_budget_exhaustion demands"
+                f"{self.submission_limit} Submissions of {self.episode_limit} Episodes cannot spend "
+                f"a budget of {self.episode_budget}, as require_budget_exhaustion demands"
             )
 
     @property

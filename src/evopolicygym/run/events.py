@@ -1,4 +1,7 @@
-"""The lines of a Run's journal. Changing one so that old lines no longer read needs a new `FORMAT` and a migration."""
+"""The lines of a Run's journal.
+
+A change after which stored lines no longer read needs a new `FORMAT` and a migration.
+"""
 
 import re
 from typing import Annotated, Any, Literal, TypeAlias

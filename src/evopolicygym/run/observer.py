@@ -71,9 +71,7 @@ class ConsoleProgress:
             case "host_refused":
                 self._say(f"the Agent was refused {fields['host']}")
             case "agent_ended" if fields["reason"]:
-                self._say(
-                    f"the Agent has ended after {fields['seconds']:.1f} s: {fields['reason']}  {self._standing}"
-                )
+                self._say(f"{self._standing}  Agent: {fields['reason']} after {fields['seconds']:.1f} s")
             case "candidate_validated":
                 self._say(f"Validation of {fields['submission_id']}: {fields['evaluation']['score']:.6g}")
             case "program_assessed":
@@ -83,4 +81,4 @@ class ConsoleProgress:
 
     def _say(self, line: str, keep: bool = True) -> None:
         start, end = ("\r\x1b[K", "\n" if keep else "") if self._live else ("", "\n")
-        print(start + plain(line).rstrip(), end=end, file=self._stream, flush=True)
+        print(start + plain(line).strip(), end=end, file=self._stream, flush=True)

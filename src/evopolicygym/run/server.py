@@ -45,7 +45,8 @@ class Server:
             if b"\n" in data:
                 client.send(b"")  # fails if it was killed while it waited: then it is not served or charged
         except OSError:
-            return self._drop(client)
+            self._drop(client)
+            return
         if len(request) > MAX_REQUEST_BYTES:
             self._reply(
                 client, refusal("invalid_request", f"A request may have {MAX_REQUEST_BYTES:,} bytes.")

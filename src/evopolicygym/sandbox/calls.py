@@ -22,7 +22,7 @@ _POLICY_MAY = """
     futex rseq set_robust_list set_tid_address sched_yield sched_getaffinity getcpu exit exit_group
     rt_sigaction rt_sigprocmask rt_sigreturn rt_sigtimedwait rt_sigsuspend sigaltstack restart_syscall
     alarm setitimer getitimer pause nanosleep clock_nanosleep clock_gettime clock_getres gettimeofday time
-    poll ppoll select pselect6 epoll_create1 epoll_ctl epoll_wait epoll_pwait eventfd2 recvfrom
+    poll ppoll select pselect6 epoll_create1 epoll_ctl epoll_wait epoll_pwait eventfd2 recvfrom recvmsg sendto
     getpid getppid gettid getuid geteuid getgid getegid getrlimit getrusage times uname sysinfo getrandom
 """.split()  # noqa: SIM905
 
@@ -32,7 +32,7 @@ _AGENT_MAY_NOT = """
     mount umount2 pivot_root chroot setns unshare open_tree move_mount fsopen open_by_handle_at
     keyctl add_key request_key bpf perf_event_open userfaultfd fanotify_init syslog
     shmget shmat shmctl semget semop semtimedop semctl msgget msgsnd msgrcv msgctl mq_open mq_unlink
-    setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr utime utimes futimesat
+    utime utimes futimesat
 """.split()  # noqa: SIM905
 
 # Their arguments sit in memory, where a filter cannot look. Programs fall back to the older calls.
@@ -43,7 +43,7 @@ _NEW_WAYS_TO_CHANGE_FILES = [452, 463, 466, 469]
 BROKERED = ["connect", "chmod", "fchmod", "fchmodat", "utimensat"]
 
 _CLONE_THREAD, _CLONE_NEWUSER = 0x10000, 0x10000000
-_PR_SET_DUMPABLE, _PR_SET_NAME = 4, 15
+_PR_SET_DUMPABLE = 4
 _FS_IOC_SETFLAGS, _FS_IOC_FSSETXATTR = 0x40086602, 0x401C5820
 _OPEN_FLAGS = {"open": 1, "openat": 2}  # which argument holds them
 
@@ -53,13 +53,18 @@ def number(name: str) -> int:
 
 
 @cache
-def policy_filter() -> bytes:
+def policy_filters() -> tuple[bytes, bytes]:
+    """The allow-list, which a template loads once, and what each of its forks gives up on top of that.
+
+    The kernel compiles a filter each time that it is loaded, so the second is as short as can be.
+    """
+    fork = SyscallFilter(ALLOW)
+    _add(fork, ERRNO(errno.EPERM), ["kill", "setpgid", "prctl"])
+    _add(fork, ERRNO(errno.EPERM), ["clone"], Arg(0, MASKED_EQ, _CLONE_THREAD, 0))
     rules = SyscallFilter(ERRNO(errno.EPERM))
-    _add(rules, ALLOW, _POLICY_MAY)
+    _add(rules, ALLOW, [*_POLICY_MAY, "kill", "setpgid", "prctl", "clone", "wait4"])
     _add(rules, ERRNO(errno.ENOSYS), _OPAQUE)
-    _add(rules, ALLOW, ["clone"], _has(0, _CLONE_THREAD))
     _add(rules, ALLOW, ["prlimit64"], Arg(0, EQ, 0), Arg(2, EQ, 0))  # reading its own limits
-    _add(rules, ALLOW, ["prctl"], _is(0, _PR_SET_NAME))
     _add(rules, ALLOW, ["socketpair"], Arg(1, MASKED_EQ, 0xF, socket.SOCK_STREAM))  # asyncio's wake-up
     for request in (termios.TCGETS, termios.FIONBIO, termios.FIOCLEX, termios.FIONCLEX):
         _add(rules, ALLOW, ["ioctl"], _is(1, request))
@@ -70,7 +75,7 @@ def policy_filter() -> bytes:
         _add(rules, ALLOW, [name], Arg(flags, MASKED_EQ, os.O_TRUNC, 0))
         for mode in (os.O_WRONLY, os.O_RDWR):
             _add(rules, ALLOW, [name], Arg(flags, MASKED_EQ, os.O_ACCMODE, mode))
-    return _export(rules)
+    return _export(rules), _export(fork)
 
 
 @cache
@@ -79,6 +84,11 @@ def agent_filter(*, files: bool, network: bool) -> bytes:
     refuse = ERRNO(errno.EPERM)
     _add(rules, refuse, [name for name in _AGENT_MAY_NOT if network or name != "listen"])
     _add(rules, ERRNO(errno.ENOSYS), [*_OPAQUE, *_NEW_WAYS_TO_CHANGE_FILES])
+    _add(
+        rules,
+        ERRNO(errno.ENOTSUP),
+        [f"{at}{verb}xattr" for at in ("", "l", "f") for verb in ("set", "remove")],
+    )
     _add(rules, refuse, ["clone"], _has(0, _CLONE_NEWUSER))
     _add(rules, refuse, ["prlimit64"], Arg(0, NE, 0), Arg(2, NE, 0))
     for request in (termios.TIOCSTI, _FS_IOC_SETFLAGS, _FS_IOC_FSSETXATTR):

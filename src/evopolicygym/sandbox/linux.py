@@ -4,9 +4,12 @@ import ctypes
 import os
 import stat
 import struct
+import sys
 from collections.abc import Callable, Iterable
 
 _libc = ctypes.CDLL(None, use_errno=True)
+if sys.platform == "linux":  # declared once, as every Policy process calls it
+    _libc.prctl.argtypes = [ctypes.c_int, ctypes.c_ulong, ctypes.c_char_p, ctypes.c_ulong, ctypes.c_ulong]
 
 # Landlock's calls have the same numbers on every architecture.
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
@@ -30,8 +33,9 @@ def _call(function: Callable[..., int], *arguments: object) -> int:
     return result
 
 
-def _prctl(option: int, value: int, pointer: object = 0) -> None:
-    _call(_libc.prctl, option, value, pointer, 0, 0)
+def _prctl(option: int, value: int, pointer: bytes | None = None) -> None:
+    if _libc.prctl(option, value, pointer, 0, 0):
+        raise OSError(ctypes.get_errno(), "prctl failed")
 
 
 def landlock_version() -> int:
@@ -50,7 +54,7 @@ def drop_privileges() -> None:
 
 
 def restrict(grants: Iterable[tuple[str, int]] | None, *, signals: bool = False) -> None:
-    """Limit this thread and its descendants to `grants` (None: all files), and their signals to each other."""
+    """Limit this thread and its descendants to `grants` (None: all files), and to signalling each other."""
     if grants is None and not signals:
         return
     newest = {1: _REFER >> 1, 2: _REFER}.get(landlock_version(), _TRUNCATE)

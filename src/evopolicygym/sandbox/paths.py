@@ -1,4 +1,7 @@
-"""Which files a confined process gets. Landlock can only grant, so a folder with a secret is granted in parts."""
+"""Which files a confined process gets.
+
+Landlock can only grant, so a folder that holds a secret is granted in parts.
+"""
 
 import importlib.metadata
 import importlib.util
@@ -20,7 +23,8 @@ _RUNTIME_FILES = ["/etc/ld.so.cache", "/dev/urandom", "/dev/random", "/dev/zero"
 _SETTINGS = """
     passwd group nsswitch.conf hosts host.conf gai.conf services protocols localtime timezone os-release
     profile bash.bashrc inputrc terminfo fonts mime.types magic ld.so.conf* python3* perl
-    ssl/certs ssl/cert.pem ssl/openssl.cnf pki/tls/certs pki/tls/openssl.cnf pki/ca-trust ca-certificates crypto-policies
+    ssl/certs ssl/cert.pem ssl/openssl.cnf pki/tls/certs pki/tls/openssl.cnf pki/ca-trust
+    ca-certificates crypto-policies
 """.split()  # noqa: SIM905
 # Not all of /proc: any process can read any other's command line there, which may hold a seed.
 _MACHINE_FACTS = [
