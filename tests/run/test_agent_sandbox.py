@@ -1,0 +1,151 @@
+"""Each attempt aims at a canary or a loopback server of the test's own."""
+
+import json
+import os
+import socket
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+from toys import Script, said, small_run
+
+from evopolicygym.errors import ConfigError
+from evopolicygym.execution import ProcessExecution, SandboxExecution
+
+
+class Hello(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(200)
+        self.end_headers()
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture
+def ports():
+    servers = [HTTPServer(("127.0.0.1", 0), Hello) for _ in range(2)]
+    for server in servers:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+    yield [server.server_port for server in servers]
+    for server in servers:
+        server.shutdown()
+        server.server_close()
+
+
+def python(code):
+    return f'python -c "import os, socket; {code}"'
+
+
+def succeeded(record, lines, execution=None):
+    small_run(record, f"submit(1)\nfor line in {lines!r}: say(shell(line))", execution=execution)
+    return [line for line, (status, _, _) in zip(lines, said(record), strict=True) if status == 0]
+
+
+def test_the_agent_reaches_nothing_outside(tmp_path, ports, monkeypatch):
+    (canary := tmp_path / "canary").write_text("secret")
+    monkeypatch.setenv("CANARY", "secret")
+    monkeypatch.chdir(tmp_path)
+    forbidden = [
+        *(f"{tool} {canary}" for tool in ("cat", "chmod 600", "touch -c", "truncate -s 0", "echo x >>")),
+        f"ln {canary} analysis/hard",
+        f"ln -s {canary} analysis/soft && chmod 600 analysis/soft",
+        f"ls {tmp_path}",
+        "ls ..",
+        "cat ../journal.jsonl",
+        "touch feedback/forged",
+        "echo x > feedback/latest.json",
+        "chmod 700 feedback",
+        python("os.fchmod(os.open('feedback/latest.json', 0), 0o600)"),
+        "mv feedback/submissions analysis/",
+        f"cat /proc/{os.getpid()}/environ",
+        f"cat /proc/{os.getpid()}/cmdline",
+        f"kill -0 {os.getpid()}",
+        python("import gymnasium"),
+        f"{sys.executable} -c 'import gymnasium; gymnasium.make'",
+        python(f"socket.create_connection(('127.0.0.1', {ports[0]}))"),
+        python(f"socket.socket(type=socket.SOCK_DGRAM).sendto(b'x', ('127.0.0.1', {ports[0]}))"),
+        python(f"os.chdir('{tmp_path}'); socket.socket(socket.AF_UNIX).connect('socket')"),
+        python("socket.create_server(('127.0.0.1', 0))"),
+    ]
+    with socket.socket(socket.AF_UNIX) as local:
+        local.bind("socket")
+        local.listen()
+        assert succeeded(tmp_path / "confined", [*forbidden, "env | grep secret"]) == []
+        assert canary.read_text() == "secret"
+        assert succeeded(tmp_path / "free", forbidden, ProcessExecution.unsafe()) == forbidden
+
+
+def test_the_agent_can_work(tmp_path):
+    ordinary = [
+        python("import numpy, evopolicygym.policy; numpy.save('analysis/a', numpy.eye(2))"),
+        "cd analysis && echo 'echo hi' > a.sh && chmod +x a.sh && ./a.sh && cp -p a.sh ../program/",
+        "touch -d 2001-01-01 analysis/old && test analysis/old -ot analysis/a.sh",
+        "tar cf $TMPDIR/p.tar program && tar xf $TMPDIR/p.tar -C ~ && mv ~/program analysis/copy",
+        "grep -r score feedback | sort | awk '{print $1}' > /dev/null",
+        python("import shutil; shutil.copytree('program', 'analysis/backup')"),
+    ]
+    assert succeeded(tmp_path, ordinary) == ordinary
+
+
+def test_the_operator_can_grant_more_and_refusals_are_recorded(tmp_path, ports):
+    for name in ("shelf", "desk"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "shelf" / "book").touch()
+    execution = SandboxExecution(
+        packages=["psutil"],
+        paths=[tmp_path / "shelf"],
+        writable_paths=[tmp_path / "desk"],
+        hosts=[f"localhost:{ports[0]}"],
+    )
+    fetch = "from urllib.request import urlopen; urlopen('http://127.0.0.1:{}/')"
+    direct, proxied = (
+        [prefix + python(fetch.format(port)) for port in ports] for prefix in ("", "no_proxy= ")
+    )
+    granted = [
+        f"cat {tmp_path}/shelf/book",
+        f"touch {tmp_path}/desk/note",
+        python("import psutil"),
+        direct[0],
+        proxied[0],
+    ]
+    refused = [f"touch {tmp_path}/shelf/book", direct[1], proxied[1]]
+    assert succeeded(tmp_path / "run", granted + refused, execution) == granted
+    assert json.loads((tmp_path / "run/run.json").read_text())["agent"]["refused_hosts"] == [
+        f"127.0.0.1:{ports[1]}"
+    ]
+
+
+def test_a_waived_promise_is_off_and_recorded(tmp_path, ports):
+    lines = [python(f"socket.create_connection(('127.0.0.1', {ports[0]}))"), "ls .."]
+    assert succeeded(tmp_path, lines, SandboxExecution(waive=["network"])) == lines[:1]
+    assert "network" not in json.loads((tmp_path / "run.json").read_text())["execution"]["enforced"]
+
+
+def test_a_grant_that_holds_the_record_is_refused(tmp_path):
+    with pytest.raises(ConfigError, match="the record lies in it"):
+        small_run(tmp_path / "runs" / "one", "pass", execution=SandboxExecution(paths=[tmp_path]))
+
+
+def test_the_host_follows_no_link_even_without_the_sandbox(tmp_path):
+    (outside := tmp_path / "outside").mkdir()
+    (outside / "policy.py").write_text("secret")
+    script = f"""
+        shell("mv feedback moved; ln -s {outside} feedback"); submit(1)
+        shell("rm -r program; ln -s {outside} program"); say(request("submit", episodes="0"))
+    """
+    small_run(tmp_path / "run", script, execution=ProcessExecution.unsafe())
+    assert said(tmp_path / "run")[0]["error"]["code"] == "program_invalid"
+    assert os.listdir(outside) == ["policy.py"]
+
+
+def test_keys_stay_out_of_the_record(tmp_path, monkeypatch):
+    monkeypatch.setenv("DUMMY_API_KEY", key := "dummy-0123456789")
+    script = """
+        say(key := os.environ["DUMMY_API_KEY"]); Path("analysis/notes").write_text(key)
+        say(submit(repr(key))["error"]["code"])
+    """
+    small_run(tmp_path, Script(script, inherited_environment=["DUMMY_API_KEY"]))
+    assert said(tmp_path) == ["[redacted]", "program_invalid"]
+    assert not [path for path in tmp_path.rglob("*") if path.is_file() and key.encode() in path.read_bytes()]

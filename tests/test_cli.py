@@ -1,0 +1,100 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from evopolicygym.cli.main import evopolicygym
+
+
+@pytest.fixture
+def cli(tmp_path):
+    def call(*arguments):
+        command = [sys.executable, "-m", "evopolicygym", *arguments]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+
+    return call
+
+
+def test_every_command_has_an_example():
+    assert all(
+        "Example" in evopolicygym.get_command(None, name).help for name in evopolicygym.list_commands(None)
+    )
+
+
+def test_help_and_the_session_command_load_nothing_heavy():
+    code = """if True:
+        import sys, evopolicygym.session
+        assert "typing" not in sys.modules
+        from evopolicygym.cli.main import evopolicygym
+        evopolicygym(["--help"], standalone_mode=False)
+        assert not {"numpy", "gymnasium", "msgspec"} & set(sys.modules)
+    """
+    subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
+
+
+def test_a_script_as_the_agent_then_resume_and_verify(cli, tmp_path):
+    (tmp_path / "my agent.sh").write_text(
+        "test -e analysis/tried || { touch analysis/tried; exit 1; }\n"
+        'echo "$EVOPOLICYGYM_TASK" | grep -q Pendulum && evopolicygym-session submit program --episodes 0\n'
+        "evopolicygym-session finish submission-000001\n"
+    )
+    first = cli(
+        "run",
+        "Pendulum-v1",
+        "--option",
+        "g=5",
+        "--command",
+        "sh 'my agent.sh'",
+        "--assessment",
+        "2",
+        "--out",
+        "r",
+    )
+    assert first.returncode == 1 and "evopolicygym resume r" in first.stderr
+    summary = json.loads(cli("resume", "r", "--json").stdout)
+    assert summary == json.loads((tmp_path / "r" / "run.json").read_text())
+    assert (summary["terminal_reason"], summary["benchmark"]["environment_parameters"]) == (
+        "finished",
+        {"g": 5},
+    )
+    assert "r/final" in cli("resume", "r").stdout
+    assert cli("verify", "r").stdout.startswith("Verified: 3")
+    assert cli("verify", "r", "--option", "g=6").returncode == 1
+
+
+def test_evaluate_scores_and_explains(cli, tmp_path):
+    cli("init", "CartPole-v1", "mine")
+    result = json.loads(cli("evaluate", "mine", "CartPole-v1", "--episodes", "3", "--json").stdout)
+    assert result["score"] == sum(episode["reward"] for episode in result["episodes"]) / 3
+    (tmp_path / "mine" / "policy.py").write_text("print('\\x1b[2Jloading')\nimport torch\n")
+    shown = cli("evaluate", "mine/policy.py", "CartPole-v1").stdout
+    assert "16 of 16 failed with exception" in shown and "loading" in shown and "\x1b" not in shown
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        (["rnu"], "Did you mean 'run'?"),
+        (["run", "Cartpole-v1"], "CartPole-v1"),
+        (["run", "CartPole-v1", "--agent", "optimiser"], "Did you mean 'optimizer'?"),
+        (["run", "CartPole-v1", "--budget", "0"], "--budget"),
+        (["run", "CartPole-v1", "--allow-package", "nope"], "installed package"),
+        (["run", "CartPole-v1", "--waive", "everything"], "files"),
+        (["evaluate", ".", "CartPole-v1"], "policy.py"),
+        (["resume", "."], "not a Run's record"),
+    ],
+)
+def test_bad_input_gets_advice_and_spends_nothing(cli, tmp_path, arguments, advice):
+    done = cli(*arguments)
+    assert done.returncode and advice in done.stderr and "Traceback" not in done.stderr
+    assert not done.stdout and not list(tmp_path.iterdir())
+
+
+def test_doctor_tries_every_promise(cli):
+    assert json.loads(cli("doctor", "--json").stdout)["enforced"] == [
+        "processes",
+        "files",
+        "network",
+        "signals",
+    ]

@@ -1,0 +1,80 @@
+import dataclasses
+import math
+import pickle
+
+import pytest
+
+from evopolicygym import EvaluationConfig
+from evopolicygym.authoring import (
+    Artifact,
+    BenchmarkSpec,
+    EpisodeRecord,
+    EpisodeSpec,
+    Feedback,
+    Step,
+    Transition,
+)
+from evopolicygym.execution import ProcessExecution, SandboxExecution
+from evopolicygym.results import EpisodeSummary
+from evopolicygym.run import RunConfig
+
+
+def artifact(name):
+    return Artifact(name, "text/plain", b"")
+
+
+@pytest.mark.parametrize(
+    ("make", "named"),
+    [
+        (lambda: EvaluationConfig(episodes=0), "episodes"),
+        (lambda: EvaluationConfig(episodes=True), "episodes"),
+        (lambda: EvaluationConfig(episodes=10**9), "episodes"),
+        (lambda: EvaluationConfig(seed=2**64), "seed"),
+        (lambda: EvaluationConfig(episode_timeout_seconds=math.nan), "episode_timeout_seconds"),
+        (lambda: RunConfig(validation=16), "validation"),
+        (lambda: RunConfig(finish_budget_policy="never"), "finish_budget_policy"),
+        (
+            lambda: RunConfig(
+                episode_pool_size=2, max_submissions=2, finish_budget_policy="require_budget_exhaustion"
+            ),
+            "spend",
+        ),
+        (lambda: Step(None, math.inf, True), "reward"),
+        (lambda: Step(None, 0, 1), "terminated"),
+        (lambda: Feedback(math.nan), "score"),
+        (lambda: Feedback(0, artifacts=[artifact("a"), artifact("a")]), "twice"),
+        (lambda: Feedback(0, artifacts=[artifact("a"), artifact("a/b")]), "folder"),
+        (lambda: artifact("../a"), "safe"),
+        (lambda: artifact("/a"), "safe"),
+        (lambda: EpisodeSummary("policy_failed", 1.0, 0, "timeout"), "reward"),
+        (lambda: ProcessExecution(), "unsafe"),
+        (lambda: SandboxExecution(packages=["no_such_package"]), "no_such_package"),
+        (lambda: SandboxExecution(paths="/usr"), "list"),
+        (lambda: SandboxExecution(hosts=["two words"]), "host"),
+    ],
+)
+def test_a_bad_field_is_named(make, named):
+    with pytest.raises(ValueError, match=named):
+        make()
+
+
+def test_authors_can_build_compare_and_copy_records():
+    step = Step([1], 2, False)
+    record = EpisodeRecord(
+        EpisodeSpec(1),
+        2,
+        None,
+        [Transition(0, step), Transition(0, dataclasses.replace(step, truncated=True))],
+    )
+    assert (record.total_reward, record.steps, record.transitions[-1].step.done) == (4, 2, True)
+    assert pickle.loads(pickle.dumps(record)) == record
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        step.reward = 3
+
+
+def test_the_environment_digest_ignores_key_order_but_not_types():
+    def digest(parameters):
+        return BenchmarkSpec("a", "b", None, None, {}, 1, "m", "maximize", parameters).environment_digest
+
+    assert digest({"a": 1, "b": 2}) == digest({"b": 2, "a": 1})
+    assert len({digest({"a": value}) for value in (1, 1.0, True, "1", b"1", [1], (1,))}) == 7
