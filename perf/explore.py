@@ -9,7 +9,7 @@ from evopolicygym._loading import load_object
 from evopolicygym.explore import ExploreConfig, Observation, explore
 
 STRATEGIES = ("coverage", "evolution", "random")
-SEARCHES = 20
+SEARCHES, MAX_STEPS = 11, 50_000
 
 
 class Ring:
@@ -51,6 +51,7 @@ def steps_to_bug(game, strategy, seed):
         action_count=game.action_count,
         horizon=game.horizon,
         environment_seed_count=game.seed_count,
+        max_steps=MAX_STEPS,
         max_findings=1,
         max_shrink_steps=0,
         search_seed=seed,

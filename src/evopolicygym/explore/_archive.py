@@ -2,10 +2,10 @@
 
 import heapq
 from array import array
-from collections import Counter
 from collections.abc import Hashable
 from itertools import compress, count
-from operator import ge, le
+from math import inf
+from operator import ne
 
 from ._noise import NoiseFilter, family_of
 from .contract import Observation
@@ -14,6 +14,7 @@ Labels = tuple[str, ...]
 
 MAX_CELLS = 2**15  # in each view; past it, the more common half is forgotten
 MAX_STATES = 2**16
+_NOTHING = Observation(outcome="success")  # what comes before a reset
 
 
 class State:
@@ -37,13 +38,21 @@ class Path:
         self.seed, self.before, self.action = seed, before, action
         self.length: int = before.length + 1 if before else 0
 
-    def links(self, shortcuts: bool = False) -> list["Path"]:
-        """Each step, from the first. With `shortcuts`, take the shortest known way to each State."""
+    def links(self) -> list["Path"]:
+        """Each step, from the first."""
         links, path = [], self
-        while (path := path.state.path if shortcuts else path).before:
+        while path.before:
             links.append(path)
             path = path.before
         return links[::-1]
+
+    def shortcut(self) -> list[int]:
+        """Actions that should lead to the same State, by the shortest known way to each State before it."""
+        actions, path = [], self.state.path
+        while path.before:
+            actions.append(path.action)
+            path = path.before.state.path
+        return actions[::-1]
 
 
 class Cell:
@@ -115,12 +124,11 @@ class Archive:
         self.gain = 0.0  # all news so far
         self.noise = noise
         self._known: dict[int, State] = {}
-        self._highest: list[float] = []
-        self._lowest: list[float] = []
-        self._records_set: Counter[int] = Counter()
+        self._bounds: dict[int, float] = {}  # a lowest value is kept as the highest of its negative
+        self._records_set: dict[int, int] = {}
 
-    def add(self, path: Path, observation: Observation, before: tuple[str, ...] = ()) -> State:
-        """Note where `path` has led. `before` is the coverage of one step earlier."""
+    def add(self, path: Path, observation: Observation, before: Observation = _NOTHING) -> State:
+        """Note where `path` has led. `before` is the observation of one step earlier."""
         features, labels, noise = observation.features, observation.coverage, self.noise
         if noise:
             features, labels = noise.features(observation), noise.labels(observation)
@@ -137,8 +145,8 @@ class Archive:
         if (state.path is path or noise) and observation.outcome == "running":
             if state.path is path:
                 self.gain += self.states.see(key, "", path)
-                self._see_records(path, observation.features)
-            self._see_labels(path, observation.coverage, labels, before)
+                self._see_records(path, observation.features, before.features)
+            self._see_labels(path, observation.coverage, labels, before.coverage)
         return state
 
     def _see_labels(self, path: Path, labels: Labels, steady: Labels, before: Labels) -> None:
@@ -153,18 +161,17 @@ class Archive:
                 if stayed:
                     self.gain += self.contexts.see((context, label), family, path)
 
-    def _see_records(self, path: Path, features: tuple[float, ...]) -> None:
-        if not self._highest:
-            self._highest, self._lowest = list(features), list(features)
-        for side, reaches, bounds in ((0, ge, self._highest), (1, le, self._lowest)):
-            for place in compress(count(), map(reaches, features, bounds)):
-                record = 2 * place + side
-                if features[place] != bounds[place]:
-                    bounds[place], self.records[record] = features[place], path
-                    self._records_set[record] += 1
-                    self.gain += 1 / self._records_set[record]
-                elif record in self.records and path.length < self.records[record].length:
-                    self.records[record] = path
+    def _see_records(self, path: Path, features: tuple[float, ...], before: tuple[float, ...]) -> None:
+        for place in compress(count(), map(ne, features, before)):
+            rose = features[place] > before[place]
+            record, value = 2 * place + rose, features[place] if rose else -features[place]
+            bound = self._bounds.get(record, -inf)
+            if value > bound:
+                self._bounds[record], self.records[record] = value, path
+                self._records_set[record] = number = self._records_set.get(record, 0) + 1
+                self.gain += 1 / (number + 1)
+            elif value == bound and path.length < self.records[record].length:
+                self.records[record] = path
 
     def _forget(self) -> None:
         for state in self._known.values():

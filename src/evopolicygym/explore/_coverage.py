@@ -52,23 +52,31 @@ class CoverageGuided(Strategy):
     def __init__(self, config: ExploreConfig, runner: Runner) -> None:
         super().__init__(config, runner)
         self.archive = Archive()
-        self.starts = Bandit({"reset": 3, "labels": 1, "contexts": 1, "states": 1, "records": 1}, self.random)
+        self.starts = Bandit(
+            {"reset": 2, "best": 1, "labels": 1, "contexts": 1, "states": 1, "records": 1}, self.random
+        )
         self.walks = Bandit(
             {_walks.uniform: 1, _walks.curious: 2, _walks.biased: 1, _walks.repetitive: 1, _walks.spliced: 2},
             self.random,
         )
         self.shortcuts_tried = self.shortcuts_held = 2
-        self.most_reward = 0.0
+        self.most_reward = 0.0  # at any point of an Episode
+        self.best_reward, self.improvements = -inf, 0
+        self.best_actions: list[int] = []
         self.steps = 0
         self.sample: list[list[Observation]] = []
 
     def play(self, seed: int) -> None:
         runner, gain = self.runner, self.archive.gain
-        target = self._target(self.starts.pick())
-        path = self._return_to(target, seed) if target else self._try(seed, [])
+        target = self._target(start := self.starts.pick())
+        if target:
+            path = self._return_to(target, seed)
+        else:
+            path = self._try(seed, self._vary_best() if start == "best" else [])
         to_the_end = not target or self.random.random() < _FULL_WALK_CHANCE
         pick = self.walks.pick()(self.random, runner.actions, self.archive)
         self._walk(path, pick, runner.left if to_the_end else max(_MIN_WALK, path.length // 2), True)
+        self._keep_best()
         self.starts.pay(self.archive.gain - gain, len(runner.actions))
         self.walks.pay(self.archive.gain - gain, len(runner.actions))
         if self.steps < SAMPLE_STEPS:
@@ -83,8 +91,24 @@ class CoverageGuided(Strategy):
         ):
             self.archive, self.most_reward = Archive(noise), 0.0
 
+    def _keep_best(self) -> None:
+        """Remember the whole Episode with the most reward. A tie goes to the newer, to cross plateaus."""
+        rewards = [seen.reward for seen in self.runner.observations]
+        if self.runner.left or not any(rewards) or (total := sum(rewards)) < self.best_reward:
+            return
+        if total > self.best_reward:
+            self.improvements += 1
+            self.archive.gain += 1 / self.improvements
+        self.best_reward, self.best_actions = total, self.runner.actions
+
+    def _vary_best(self) -> list[int]:
+        actions = self.best_actions.copy()
+        for _ in range(self.random.randint(1, 3) if actions else 0):
+            actions[self.random.randrange(len(actions))] = self.random.randrange(self.config.action_count)
+        return actions
+
     def _target(self, start: str) -> Path | None:
-        if start == "reset":
+        if start in ("reset", "best"):
             return None
         if start == "records":
             records = list(self.archive.records.values())
@@ -95,7 +119,7 @@ class CoverageGuided(Strategy):
     def _return_to(self, target: Path, seed: int) -> Path:
         """Go back to `target`; or try for a shorter way to it; or try the way to it under the next seed."""
         runner, draw = self.runner, self.random.random
-        links, shortcut = target.links(), target.links(shortcuts=True)
+        links, shortcut = target.links(), target.shortcut()
         if seed != target.seed and draw() < 0.5:
             return self._try(seed, shortcut)
         # Where the environment hides state, shortcuts lead elsewhere, and are soon seldom tried.
@@ -111,12 +135,12 @@ class CoverageGuided(Strategy):
         runner.follow(target.seed, [link.action for link in links])
         return links[-1]
 
-    def _try(self, seed: int, links: list[Path]) -> Path:
+    def _try(self, seed: int, actions: list[int]) -> Path:
         """Reset, and play actions whose outcome is not known."""
         path = Path(seed)
         self.archive.add(path, self.runner.reset(seed))
-        script = _walks.scripted(self.random, (link.action for link in links))
-        return self._walk(path, script, len(links), False) if links else path
+        script = _walks.scripted(self.random, iter(actions))
+        return self._walk(path, script, len(actions), False) if actions else path
 
     def _walk(self, path: Path, pick: _walks.Walk, length: int, go_on_after_news: bool) -> Path:
         runner, archive = self.runner, self.archive
@@ -126,7 +150,7 @@ class CoverageGuided(Strategy):
         stop = path.length + length
         while runner.left and path.length < stop:
             action = pick(state, observation.legal_actions)
-            before, gain = observation.coverage, archive.gain
+            before, gain = observation, archive.gain
             observation = runner.step(action)
             path = Path(seed, path, action)
             known = state.successors

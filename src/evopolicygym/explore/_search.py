@@ -65,10 +65,10 @@ def explore(
                 continue
             strategy.play(seeds[0])
             tally.add()
-            if runner.actions:
-                seeds.rotate(-1)
-            else:
+            if not runner.actions:
                 seeds.popleft()  # it ends at reset, so there is nothing to search
+            elif runner.seed == seeds[0]:
+                seeds.rotate(-1)
             if progress:
                 progress(Progress(tally.episodes, tally.steps, len(tally.labels), tuple(tally.findings)))
         findings = []

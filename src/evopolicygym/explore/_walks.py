@@ -72,7 +72,8 @@ def spliced(random: Random, played: list[int], archive: Archive) -> Walk:
     """Play the ways to several records in a row, which takes many settings to their limits at once."""
     records = list(archive.records.values())
     paths = random.sample(records, min(len(records), _CHOICES))
-    return scripted(random, (link.action for path in paths for link in path.links(shortcuts=True)))
+    paths.sort(key=lambda path: path.length * random.random())  # mostly short ones first, so that more fit
+    return scripted(random, (action for path in paths for action in path.shortcut()))
 
 
 def scripted(random: Random, script: Iterator[int]) -> Walk:

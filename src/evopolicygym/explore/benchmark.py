@@ -38,16 +38,22 @@ class ExploreBenchmark(SimpleBenchmark):
             ExploreConfig(action_count=len(names), horizon=horizon, dt=dt)  # checks them
             feature_count = len(probe.runner.reset(0).features)
         defaults: dict[str, Any] = {
-            "description": "Earn the most reward. At each step, return one of the observation's legal_actions.",
+            "description": "Earn the most reward. Each Action is one of the observation's legal_actions.",
             "observation_space": {
-                "type": "object",
-                "fields": {
-                    "features": f"a list of {feature_count} floats",
+                "type": "dict",
+                "spaces": {
+                    "features": {"type": "box", "shape": [feature_count], "low": None, "high": None},
                     "legal_actions": "a list of the ints that are valid Actions now",
                     "coverage": "a list of labels that describe the state",
                 },
             },
-            "action_space": {"type": "discrete", "n": len(names), "names": list(names)},
+            # "legal" names the key of the observation that narrows this space at each step.
+            "action_space": {
+                "type": "discrete",
+                "n": len(names),
+                "names": [*names],
+                "legal": "legal_actions",
+            },
             "success": "The environment ended the Episode with the outcome 'success'.",
         }
         parameters = {"horizon": horizon, "dt": float(dt), **settings.pop("environment_parameters", {})}

@@ -52,7 +52,7 @@ def name_of(finding: str) -> str:
 def regression_test(
     trace: Trace, factory: str, *, directory: str | os.PathLike[str] = ".", action_names: Sequence[str] = ()
 ) -> str:
-    """The source of a test, to be saved in `directory`, that fails while the Trace's actions end in a failure.
+    """The source of a test, for saving in `directory`, that fails while the actions end in a failure.
 
     It holds no observation, so that it stays valid when features, labels or rewards change.
     """
