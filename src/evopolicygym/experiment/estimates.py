@@ -28,7 +28,7 @@ def mean(sample: Sample) -> Estimate:
 
     if min(sample) == max(sample):
         return Estimate(float(sample[0]))
-    return _around(numpy.mean(sample), stats.sem(sample), len(sample) - 1)
+    return _around(float(numpy.mean(sample)), stats.sem(sample), len(sample) - 1)
 
 
 def interquartile_mean(strata: Sequence[Sample]) -> Estimate:
@@ -51,13 +51,19 @@ def interquartile_mean(strata: Sequence[Sample]) -> Estimate:
         return Estimate(value)
     # Resampling n values understates their variance by (n - 1) / n.
     spread = [s.mean() + (s - s.mean()) * (len(s) / (len(s) - 1)) ** 0.5 for s in samples]
-    error = stats.bootstrap(
-        spread, statistic, n_resamples=_RESAMPLES, method="percentile", rng=0
-    ).standard_error
-    quartiles = numpy.quantile(numpy.concatenate(samples), [0.25, 0.75])
-    parts = numpy.array([sample.clip(*quartiles).var(ddof=1) for sample in samples]) / sizes
+    resampled = stats.bootstrap(spread, statistic, n_resamples=_RESAMPLES, method="percentile", rng=0)
+    low, high = numpy.quantile(numpy.concatenate(samples), [0.25, 0.75])
+
+    def variances(reach: float) -> Any:
+        """Of each stratum's mean, with values pulled in to within `reach` interquartile ranges."""
+        limits = low - reach * (high - low), high + reach * (high - low)
+        return numpy.array([sample.clip(*limits).var(ddof=1) for sample in samples]) / sizes
+
+    # A few Runs that happen to agree in the middle hide how far it can move; the Runs outside it show that.
+    error = max(resampled.standard_error, variances(3).sum() ** 0.5 / len(samples))
+    parts = variances(0)
     freedom = parts.sum() ** 2 / (parts**2 / (sizes - 1)).sum() if parts.any() else sizes.min() - 1
-    return _around(value, error, freedom)
+    return _around(value, error, freedom) if error > 1e-12 else Estimate(value)
 
 
 def _middle_half(values: Any, weights: Any) -> Any:

@@ -66,8 +66,20 @@ class Folder:
     def seed(self) -> Path:
         return self.path / "seed"
 
+    @property
+    def lock(self) -> Path:
+        return self.path / "lock"
+
+    @property
+    def runs(self) -> Path:
+        return self.path / "runs"
+
+    @property
+    def set_aside(self) -> Path:
+        return self.path / "set-aside"
+
     def record(self, slot: Slot) -> Path:
-        return self.path / "runs" / _name(slot.agent) / _name(slot.benchmark) / str(slot.repeat)
+        return self.runs / _name(slot.agent) / _name(slot.benchmark) / str(slot.repeat)
 
     def terms(self, slot: Slot) -> Path:
         return self.record(slot).with_suffix(".terms.json")

@@ -172,7 +172,7 @@ def _recorded(record: Record) -> dict[str, Any]:
     state, usage = record.state, record.state.usage
     status, ended = _status(state), state.ended
     named_failure = state.last_exit and state.last_exit.report.failure
-    fields = {
+    fields: dict[str, Any] = {
         "path": record.path,
         "status": status,
         "direction": state.started.benchmark.score_direction,

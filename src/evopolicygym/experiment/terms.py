@@ -14,7 +14,7 @@ from ..run.state import RunState
 from .layout import Terms
 
 _NO_EFFECT = ("seed", "workers", "bulk_feedback_retention_bytes")
-_GRANTS = ("paths", "writable_paths", "hosts")  # these reach only the Agent, and differ between Agents
+GRANTS = ("paths", "writable_paths", "hosts")  # these reach only the Agent, and differ between Agents
 _LONGEST = 40
 
 
@@ -55,7 +55,7 @@ def benchmark_terms(spec: StoredBenchmark) -> Terms:
 def sandbox_terms(execution: Confined) -> Terms:
     if execution.sandbox is None:
         return {"sandbox": "none"}
-    shared = {name: value for name, value in execution.sandbox.items() if name not in (*_GRANTS, "waive")}
+    shared = {name: value for name, value in execution.sandbox.items() if name not in (*GRANTS, "waive")}
     return as_terms({"sandbox": "+".join(execution.enforced)} | shared)
 
 
@@ -87,7 +87,7 @@ def agent_terms(state: RunState) -> Terms:
     return {
         **terms,
         **{f"skill {name}": short(skill.digest) for name, skill in started.skills.items()},
-        **as_terms({name: sandbox[name] for name in _GRANTS if sandbox.get(name)}),
+        **as_terms({name: sandbox[name] for name in GRANTS if sandbox.get(name)}),
     }
 
 
@@ -114,3 +114,13 @@ def telling_apart(variants: Sequence[Terms]) -> list[str]:
 
 def _brief(value: str) -> str:
     return value if len(value) <= _LONGEST else f"{fingerprint(value.encode())[:6]}...{value[-24:]}"
+
+
+def changes(was: Terms, now: Terms) -> list[str]:
+    names = differing([was, now])
+    if len(names) > 1:  # the digest of the whole spec adds nothing to a named change
+        names = [name for name in names if name != "spec"]
+    return [
+        f"{name} was {_brief(was.get(name, 'not set'))} and is {_brief(now.get(name, 'not set'))}"
+        for name in names
+    ]

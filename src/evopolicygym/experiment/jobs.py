@@ -1,0 +1,160 @@
+"""The work of an Experiment. A job holds no seed, and is safe to do again after a kill or its end."""
+
+import dataclasses
+import fcntl
+import time
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeAlias
+
+from ..agents import AgentTask, CodingAgent
+from ..authoring import Benchmark
+from ..catalog import load_benchmark
+from ..errors import BenchmarkError, ConfigError, RecordError
+from ..execution.modes import Execution, policy_packages
+from ..program import Program
+from ..reopen import named_agent
+from ..run import ConsoleProgress, Origin, Record, RunConfig, resume, run
+from ..run.identity import stored_benchmark
+from ..run.judge import Judge
+from ..run.task import task_text
+from ..skills import AgentSkill
+from ..starter import starter_program
+from .layout import RANDOM, Folder, RandomPlay, Slot, Terms, read, write
+from .rows import has_begun
+from .seeds import run_seed, stored_secret
+from .terms import benchmark_terms, changes
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class _Job:
+    folder: Folder
+    slot: Slot
+    origin: Origin
+    config: RunConfig
+    execution: Execution
+    terms: Terms
+    directory: Path
+    """Where the process works."""
+    cores: int | None = None
+    """Its share of the machine. None: all of it."""
+
+    def __repr__(self) -> str:
+        return str(self.slot)
+
+    def _benchmark(self) -> Benchmark:
+        assert self.origin.benchmark
+        benchmark = load_benchmark(self.origin.benchmark, self.origin.options)
+        if not benchmark_terms(stored_benchmark(benchmark)).items() <= self.terms.items():
+            raise BenchmarkError(
+                f"{self.slot.benchmark} is not what it was when the Experiment was checked; "
+                "every machine needs the same packages and files"
+            )
+        return benchmark
+
+    def _config(self, benchmark: Benchmark, repeat: int) -> RunConfig:
+        secret = stored_secret(self.folder)
+        assert secret is not None
+        workers = self.config.workers or (self.cores if getattr(benchmark, "parallel_safe", False) else None)
+        seed = run_seed(secret, self.slot.benchmark, repeat)
+        return dataclasses.replace(self.config, seed=seed, workers=workers)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class RandomJob(_Job):
+    """Random play on one Benchmark, for the held-out Episodes of each of `repeats`."""
+
+    repeats: tuple[int, ...]
+
+    def __repr__(self) -> str:
+        return f"{RANDOM} on {self.slot.benchmark}"
+
+    @property
+    def log(self) -> Path:
+        return self.folder.random_play(self.slot.benchmark, 1).with_name("log")
+
+    def perform(self) -> None:
+        benchmark = self._benchmark()
+        for repeat in self.repeats:
+            judge = Judge(benchmark, self._config(benchmark, repeat), self.execution)
+            with closing(judge.evaluator):
+                score = judge.assess(starter_program(benchmark.spec)).result.feedback.score
+            played = RandomPlay(self.terms, benchmark.spec.score_direction, score)
+            write(self.folder.random_play(self.slot.benchmark, repeat), played)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class RunJob(_Job):
+    program: Program
+    skills: tuple[AgentSkill, ...]
+
+    @property
+    def record(self) -> Path:
+        return self.folder.record(self.slot)
+
+    @property
+    def log(self) -> Path:
+        return self.record.with_suffix(".log")
+
+    def changes(self) -> list[str]:
+        """How the Run that lies in this job's place differs from the one that the job asks for."""
+        recorded = read(self.folder.terms(self.slot), Terms)
+        return changes(recorded, self.terms) if recorded else ["it was not made by this Experiment"]
+
+    def checked_agent(self, benchmark: Benchmark) -> CodingAgent:
+        """Raises unless the Agent could start on this machine, with no way into the Experiment's folder."""
+        agent, names = named_agent(self.origin), [skill.name for skill in self.skills]
+        task = task_text(benchmark.spec, self.config, names, policy_packages(self.execution))
+        for path in agent.build_invocation(AgentTask(task)).paths:
+            require_apart(Path(path), self.folder.path)
+        return agent
+
+    def perform(self) -> None:
+        with self.log.open("ab") as lock:
+            # A worker that was given up for lost may still be at it.
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            self.folder.crash(self.slot).unlink(missing_ok=True)
+            benchmark, observer = self._benchmark(), ConsoleProgress()
+            if has_begun(self.record) and self.changes():
+                self._set_aside()
+            if has_begun(self.record):
+                agent = self.checked_agent(benchmark) if Record(self.record).state.needs_agent else None
+                resume(self.record, benchmark, agent=agent, execution=self.execution, observer=observer)
+                return
+            write(self.folder.terms(self.slot), self.terms)
+            run(
+                self.program,
+                benchmark,
+                agent=self.checked_agent(benchmark),
+                record_to=self.record,
+                execution=self.execution,
+                config=self._config(benchmark, self.slot.repeat),
+                skills=self.skills,
+                observer=observer,
+                origin=self.origin,
+            )
+
+    def _set_aside(self) -> None:
+        if has_results(Record(self.record)):
+            raise RecordError(f"{self.record} holds another Run: {'; '.join(self.changes())}")
+        aside = self.folder.set_aside / self.record.relative_to(self.folder.runs)
+        aside.parent.mkdir(parents=True, exist_ok=True)
+        self.record.rename(f"{aside}-{time.time_ns()}")
+
+
+Job: TypeAlias = RunJob | RandomJob
+
+
+def has_results(record: Record) -> bool:
+    """A Run without any, as after a mistyped model's name, can give way to a corrected one."""
+    return record.state.complete or bool(record.state.submissions)
+
+
+def require_apart(seen: Path, secret: Path) -> None:
+    seen, secret = seen.resolve(), secret.resolve()
+    if secret.is_relative_to(seen) or seen.is_relative_to(secret):
+        raise ConfigError(
+            f"an Agent cannot be given {seen}: that opens {secret}, which holds the secret seed. "
+            "Move one of them."
+        )

@@ -1,0 +1,133 @@
+"""What is left to do in an Experiment's folder. Making a plan spends and writes nothing."""
+
+import dataclasses
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import chdir
+from dataclasses import dataclass
+from pathlib import Path
+
+from .._snapshot import StrPath
+from ..errors import ConfigError, RecordError
+from ..execution.modes import Execution, or_default
+from ..run import Record
+from ..sandbox import promises
+from .definition import Experiment, located
+from .jobs import RandomJob, RunJob, has_results
+from .layout import Folder, Manifest, RandomPlay, Slot, read
+from .matrix import Matrix
+from .rows import has_begun
+from .seeds import run_seed, stored_secret
+
+
+@dataclass(frozen=True)
+class Plan:
+    experiment: Experiment
+    folder: Folder
+    manifest: Manifest
+    steps: dict[Slot, str]
+    """For each Run: `done`, `resume` or `start`."""
+    runs: tuple[RunJob, ...]
+    random: tuple[RandomJob, ...]
+    notes: tuple[str, ...]
+
+    def __str__(self) -> str:
+        manifest, config = self.manifest, self.experiment.run
+        assert config.assessment
+        validation = config.validation.episodes_per_candidate if config.validation else 0
+        lines = [
+            f"{len(manifest.agents)} x {len(manifest.benchmarks)} x {manifest.repeats} Runs "
+            f"(Agents x Benchmarks x repeats) in {self.folder.path}",
+            f"Benchmarks: {', '.join(manifest.benchmarks)}",
+            f"Each Run: a budget of {config.episode_budget} Episodes, {validation} for each candidate's "
+            f"Validation, {config.assessment.episodes} held out, "
+            f"and {config.agent_timeout_seconds:g} s for the Agent",
+        ]
+        for label in manifest.agents:
+            counts = Counter(step for slot, step in self.steps.items() if slot.agent == label)
+            limit = self.experiment.agents[label].max_concurrent
+            lines.append(
+                f"  {label}: {counts['start']} to start, {counts['resume']} to resume, {counts['done']} done"
+                + (f"; {limit} at a time" if limit else "")
+            )
+        return "\n".join([*lines, *self.notes])
+
+
+def plan_experiment(
+    experiment: Experiment | StrPath, out: StrPath, *, execution: Execution | None = None, here: bool = True
+) -> Plan:
+    """Check an Experiment, or its file, against what is installed and against the Runs that `out` holds.
+
+    With `here`, the Runs are to go on this machine, so its sandbox and the Agents' tools are checked too.
+    """
+    if not isinstance(experiment, Experiment):
+        experiment = Experiment.from_file(experiment)
+    folder = Folder(Path(out).resolve())
+    _require_ours(folder)
+    secret = stored_secret(folder, experiment.seed)
+    with chdir(experiment.directory):
+        matrix = Matrix(experiment, folder, execution and or_default(execution))
+        jobs = list(matrix.run_jobs())
+        steps, notes = _survey(jobs, secret)
+        runs = tuple(job for job in jobs if steps[job.slot] != "done")
+        random = tuple(_unmeasured(matrix))
+        if here:
+            _check_machine(matrix, runs)
+    ours = {job.record for job in jobs}
+    if others := [path for path in folder.runs.glob("*/*/*") if path.is_dir() and path not in ours]:
+        notes.append(
+            f"The folder has {len(others)} Runs that the file no longer names. They are kept, unlisted."
+        )
+    return Plan(experiment, folder, matrix.manifest, steps, runs, random, tuple(notes))
+
+
+def _require_ours(folder: Folder) -> None:
+    if read(folder.manifest, Manifest) or not folder.path.exists():
+        return
+    if any(path not in (folder.seed, folder.lock) and path.name[0] != "." for path in folder.path.iterdir()):
+        raise RecordError(f"{folder.path} is not empty and holds no Experiment; choose a new folder")
+
+
+def _survey(jobs: Sequence[RunJob], secret: int | None) -> tuple[dict[Slot, str], list[str]]:
+    steps, notes, conflicts = dict.fromkeys((job.slot for job in jobs), "start"), [], {}
+    for job in jobs:
+        if not has_begun(job.record):
+            continue
+        record, changes = Record(job.record), job.changes()
+        if secret is None or record.state.seed != run_seed(secret, job.slot.benchmark, job.slot.repeat):
+            conflicts[job] = [*changes, "it has another seed"]
+        elif changes and has_results(record):
+            conflicts[job] = changes
+        elif changes:
+            notes.append(
+                f"{job} has no Submission yet, so it is set aside and starts anew: {'; '.join(changes)}."
+            )
+        else:
+            steps[job.slot] = "done" if record.state.complete else "resume"
+    if conflicts:
+        raise _mismatch(conflicts)
+    return steps, notes
+
+
+def _mismatch(conflicts: dict[RunJob, list[str]]) -> ConfigError:
+    first = next(iter(conflicts))
+    changes = list(dict.fromkeys(change for found in conflicts.values() for change in found))
+    return ConfigError(
+        f"{len(conflicts)} of the Runs in {first.folder.path} no longer match the Experiment, such as {first}: "
+        f"{'; '.join(changes[:6])}. Undo the change, give a changed Agent or Benchmark a new label, "
+        "or choose a new folder."
+    )
+
+
+def _unmeasured(matrix: Matrix) -> Iterator[RandomJob]:
+    for job in matrix.random_jobs():
+        cached = {n: read(job.folder.random_play(job.slot.benchmark, n), RandomPlay) for n in job.repeats}
+        if missing := tuple(n for n, played in cached.items() if not played or played.terms != job.terms):
+            yield dataclasses.replace(job, repeats=missing)
+
+
+def _check_machine(matrix: Matrix, runs: Sequence[RunJob]) -> None:
+    for label, job in {job.slot.agent: job for job in runs}.items():
+        promises.require(job.execution.enforced)
+        with located(f"[agents.{label}]"):
+            job.checked_agent(matrix.columns[job.slot.benchmark].benchmark)
