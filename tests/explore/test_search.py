@@ -149,6 +149,19 @@ def test_shrinking_keeps_actions_legal_and_has_its_own_limit():
     assert game.steps_taken <= 300 + 2 * len(trace.actions)
 
 
+def test_a_long_trace_loses_the_actions_that_have_no_bearing():
+    class Counter(Blind):
+        broken = property(lambda self: self.ones == 200)
+
+        def start(self, seed):
+            self.ones = 0
+
+        def move(self, action):
+            self.ones += action == 1
+
+    assert shrink(play(Counter(), [0, 2, 3, 1] * 200), Counter(), max_steps=5000).actions == (1,) * 200
+
+
 def test_shrinking_does_not_slip_to_another_finding():
     class Sum:
         def reset(self, seed):

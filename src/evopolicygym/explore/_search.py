@@ -101,7 +101,8 @@ class _Tally:
         self.steps += length
         self.labels.update(*[observation.coverage for observation in runner.observations])
         success = last.outcome == "success"
-        rank = (success, sum([observation.reward for observation in runner.observations]), -length * success)
+        reward = sum([observation.reward for observation in runner.observations])
+        rank = (success, reward, not last.finding, -length * success)
         if rank > self._rank:
             self._rank, self.best = rank, runner.trace()
         if last.finding and (

@@ -57,6 +57,7 @@ class _Shrinker:
     def run(self) -> Trace:
         passes = [
             self._shortest_known,
+            self._without_kinds,
             self._without_runs,
             self._without_repeats,
             self._without_pairs,
@@ -111,6 +112,11 @@ class _Shrinker:
         """The shortest way on the map, which has no loops."""
         goal = _state(self.best.final)
         yield next((route for state, route in self._routes() if state == goal), self.actions)
+
+    def _without_kinds(self) -> Iterator[Actions]:
+        """Drop every use of one action, which clears a long Trace of what has no bearing in a few tries."""
+        for kind in sorted(set(self.actions)):
+            yield tuple([action for action in self.actions if action != kind])
 
     def _without_runs(self) -> Iterator[Actions]:
         """Drop a half, a quarter, and so on down to each single action (delta debugging)."""

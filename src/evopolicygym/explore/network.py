@@ -21,7 +21,7 @@ from .trace import Trace
 
 Matrix = tuple[tuple[Number, ...], ...]
 
-_BATCH = 128
+_MAX_BATCH, _MAX_BATCH_SCORES = 128, 2**17
 
 
 @dataclass(frozen=True, repr=False)
@@ -114,8 +114,9 @@ class Learner:
         self.layers[0] *= self._scale
         self._scale[:-1, 0] = np.maximum(self._scale[:-1, 0], np.abs(features).max(axis=0))
         features /= self._scale[:-1, 0]
+        batch = min(_MAX_BATCH, _MAX_BATCH_SCORES // legal.shape[1])
         for _ in range(updates):
-            rows = self._random.integers(len(before), size=_BATCH) if len(before) > _BATCH else slice(None)
+            rows = self._random.integers(len(before), size=batch) if len(before) > batch else slice(None)
             self._update(features[rows], legal[rows], actions[rows])
         self.layers[0] /= self._scale
 
