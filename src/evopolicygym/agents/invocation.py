@@ -12,13 +12,16 @@ from msgspec import Meta
 
 from .._fields import Checked, Count, Text, instance_of, optional
 from ..errors import AgentRunError
+from .login import Login, secrets_in
 
 # Failures that say nothing about the model. Such a Run gets no score, and can be resumed.
 AgentFailure: TypeAlias = Literal[
     "not_installed", "not_logged_in", "rate_limited", "tool_denied", "provider_error", "crashed"
 ]
 
-_SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
+# In a command, this stands for what earlier starts of the Agent have left of `max_cost_usd`.
+COST_LEFT = "<cost left>"
+
 _SHORTEST_SECRET = 8  # anything shorter would match ordinary text
 
 
@@ -44,6 +47,9 @@ class AgentReport(Checked):
     failure: AgentFailure | None = None
     message: str = ""
     """What went wrong and what to do, for the operator."""
+    models: tuple[str, ...] = ()
+    """The models that answered, where the tool names them."""
+    cost_limit_reached: bool = False
 
 
 @dataclass(frozen=True)
@@ -54,6 +60,11 @@ class AgentLogs:
     stderr: Path
     exit_status: int | None
     home: Path | None
+
+    @property
+    def kept(self) -> Path:
+        """The files that `kept_logs` names, one after the other. Missing if there were none."""
+        return self.stdout.with_name("kept.log")
 
 
 @dataclass(frozen=True)
@@ -69,6 +80,9 @@ class AgentInvocation(Checked):
     environment: dict[str, str] = field(default_factory=dict, repr=False)
     """Variables to set. A value that starts with `~/` lies in the private home."""
     home_files: dict[str, bytes] = field(default_factory=dict, repr=False)
+    home_links: dict[str, str] = field(default_factory=dict, repr=False)
+    """Links to put in the private home. The Agent may read what they point to."""
+    login: Annotated[Login | None, optional(instance_of(Login))] = None
     secrets: tuple[str, ...] = field(default=(), repr=False)
     """Text to keep out of the record, beside the values of variables that are named like keys."""
     paths: tuple[Text, ...] = ()
@@ -80,6 +94,11 @@ class AgentInvocation(Checked):
     """How long it may go on after `finish`."""
     final_output: bytes | None = None
     """A pattern for the start of its last line of output, after which it need not end by itself."""
+    interruptible: bool = False
+    """Whether it reports its usage on SIGINT. Then it gets one just before it is ended."""
+    kept_logs: Text | None = None
+    """A pattern for files of its home to copy into the record. `*` matches across folders."""
+    max_cost_usd: float | None = None
     read_logs: Annotated[Callable[[AgentLogs], AgentReport] | None, optional(instance_of(Callable))] = None
 
     def variables(self) -> dict[str, str]:
@@ -87,9 +106,13 @@ class AgentInvocation(Checked):
         return inherited | self.environment
 
     def all_secrets(self) -> list[bytes]:
-        named = [value for name, value in self.variables().items() if _SECRET_NAME.search(name)]
-        secrets = {os.fsencode(text) for text in (*self.secrets, *named) if len(text) >= _SHORTEST_SECRET}
-        return sorted(secrets, key=len, reverse=True)
+        return encode_secrets([*self.secrets, *secrets_in(self.variables())])
+
+
+def encode_secrets(texts: Sequence[str]) -> list[bytes]:
+    """The longest first, as one may hold another."""
+    secrets = {os.fsencode(text.strip()) for text in texts if len(text.strip()) >= _SHORTEST_SECRET}
+    return sorted(secrets, key=len, reverse=True)
 
 
 @runtime_checkable

@@ -9,7 +9,16 @@ from .._loading import load_object
 from ..errors import ConfigError, suggestion
 from .invocation import CodingAgent
 
-_BUILT_IN = {"optimizer": "evopolicygym.agents:Optimizer"}
+_BUILT_IN = {
+    "claude-code": "evopolicygym.agents:ClaudeCode",
+    "codex": "evopolicygym.agents:Codex",
+    "gemini-cli": "evopolicygym.agents:GeminiCli",
+    "kimi-code": "evopolicygym.agents:KimiCode",
+    "mini-swe-agent": "evopolicygym.agents:MiniSweAgent",
+    "opencode": "evopolicygym.agents:OpenCode",
+    "optimizer": "evopolicygym.agents:Optimizer",
+    "qoder": "evopolicygym.agents:Qoder",
+}
 
 
 def agent_names() -> dict[str, str]:
@@ -37,6 +46,7 @@ def load_agent(name: str, options: Mapping[str, Any] | None = None) -> CodingAge
     try:
         signature.bind(**arguments)
     except TypeError as error:
-        raise ConfigError(f"the Agent {name} is {error}") from error
+        hint = f"; write it as {name}:MODEL" if "'model'" in str(error) else ""
+        raise ConfigError(f"the Agent {name} is {error}{hint}") from error
     agent: CodingAgent = adapter(**arguments)
     return agent

@@ -1,5 +1,6 @@
 """One start of the Agent: serve its Session until it and all that it started are gone."""
 
+import dataclasses
 import logging
 import os
 import selectors
@@ -7,12 +8,15 @@ import sys
 import time
 import traceback
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from .._files import remove_tree
-from ..agents.invocation import AgentInvocation, AgentLogs, AgentReport
+from ..agents.invocation import COST_LEFT, AgentInvocation, AgentLogs, AgentReport, encode_secrets
+from ..agents.login import Loan
 from ..authoring.contract import Benchmark
+from ..errors import AgentRunError
 from ..execution.guest import read_tail
 from ..results import RunTerminalReason
 from ..sandbox.hosts import parse_host
@@ -37,26 +41,67 @@ class Attempt:
         self._folder = recorder.record.agent_folder(len(self._state.attempts) + 1)
         self._seconds = self._state.config.agent_timeout_seconds - self._state.agent_seconds
         self._ending: tuple[str, Any] | None = None
+        self._loan: Loan | None = None
+        self._process: AgentProcess | None = None
 
     def run(self) -> None:
+        if limit := self._invocation.max_cost_usd:
+            left = f"{self._cost_left(limit):.6g}"
+            command = tuple(word.replace(COST_LEFT, left) for word in self._invocation.command)
+            self._invocation = dataclasses.replace(self._invocation, command=command)
         with ExitStack() as stack:
             workspace = stack.enter_context(closing(Workspace(self._recorder.record)))
             quarters = Quarters(self._invocation, self._judge.evaluator.execution, workspace.path)
             stack.callback(remove_tree, quarters.root)
+            if login := self._invocation.login:
+                self._loan = stack.enter_context(closing(Loan(login, quarters.home)))
+                self._update_login()
             orders = self._orders(quarters, workspace)
             selector = stack.enter_context(selectors.DefaultSelector())
             session = Session(self._recorder, self._judge, workspace, self._task, self._secrets)
-            stack.enter_context(closing(Server(quarters.session, selector, session.answer)))
+            stack.enter_context(closing(Server(quarters.session, selector, partial(self._answer, session))))
             self._announce()
             start = time.monotonic()
             process = stack.enter_context(closing(AgentProcess(orders, self._recorder.journal.descriptor)))
+            self._process = process
             selector.register(process, selectors.EVENT_READ, lambda: self._hear(process))
             self._serve(selector, session, process)
             self._recorder.append(self._ended(session, quarters.home, time.monotonic() - start))
 
+    def _cost_left(self, limit: float) -> float:
+        ends = [attempt.ended for attempt in self._state.attempts if attempt.ended]
+        # A start that failed before any answer of the model has no cost to report.
+        if any(
+            e.report.usage.cost_usd is None and (e.report.usage.input_tokens or not e.report.failure)
+            for e in ends
+        ):
+            raise AgentRunError(
+                "the Agent's cost so far is unknown, so resume without max_cost_usd, or close the Run"
+            )
+        if (spent := sum(end.report.usage.cost_usd or 0 for end in ends)) >= limit:
+            raise AgentRunError(
+                f"the Agent has cost ${spent:.2f} already; raise max_cost_usd, or close the Run"
+            )
+        return limit - spent
+
+    def _answer(self, session: Session, request: bytes) -> dict[str, Any]:
+        answer = session.answer(request)
+        self._update_login()  # it may have expired during a long Evaluation
+        return answer
+
+    def _update_login(self) -> None:
+        if self._loan:
+            self._loan.update(self._add_secrets)
+
+    def _add_secrets(self, texts: list[str]) -> None:
+        self._secrets.extend(more := encode_secrets(texts))
+        if self._process:
+            self._process.add_secrets(more)
+
     def _orders(self, quarters: Quarters, workspace: Workspace) -> Orders:
         environment = quarters.furnish()
         hidden = [self._recorder.record.path, *benchmark_source(self._judge.benchmark)]
+        kept = self._invocation.kept_logs
         return Orders(
             command=self._invocation.command,
             environment=environment,
@@ -66,6 +111,8 @@ class Attempt:
             logs=(str(self._folder / "stdout.log"), str(self._folder / "stderr.log")),
             secrets=self._secrets,
             final_output=self._invocation.final_output,
+            interruptible=self._invocation.interruptible,
+            kept_logs=(str(quarters.home), kept, str(self._folder / "kept.log")) if kept else None,
             seconds=self._seconds,
             confinement=quarters.confinement(environment["PATH"], hidden),
         )
@@ -82,9 +129,10 @@ class Attempt:
             (self._folder / name).write_bytes(text.encode())
         command = tuple(map(self._redact, invocation.recorded_command or invocation.command))
         identity = {key: self._redact(value) for key, value in invocation.identity.items()}
+        paths = (*invocation.paths, *invocation.home_links.values())
         hosts = tuple("{}:{}".format(*parse_host(host)) for host in invocation.hosts)
         self._recorder.append(
-            events.AgentStarted(identity, command, invocation.stdout_media_type, hosts, invocation.paths)
+            events.AgentStarted(identity, command, invocation.stdout_media_type, hosts, paths)
         )
 
     def _redact(self, text: str) -> str:
@@ -102,6 +150,7 @@ class Attempt:
                 dismissed = True
             if not dismissed and time.monotonic() - marked >= mark_every:
                 self._recorder.append(events.AgentWorking())
+                self._update_login()
                 marked = time.monotonic()
 
     def _hear(self, process: AgentProcess) -> None:
@@ -120,15 +169,13 @@ class Attempt:
         status, timed_out = content
         report = read_report(self._invocation, self._folder, status, home)
         reason: RunTerminalReason = "agent_failed"
-        cause = None
+        cause, blameless = None, dataclasses.replace(report, failure=None, message="")
         if self._state.candidates:
-            reason, report = "finished", AgentReport(usage=report.usage)
+            reason, report = "finished", blameless
         elif session.fault:
-            reason, cause, report = (
-                "evaluation_failed",
-                describe(session.fault),
-                AgentReport(usage=report.usage),
-            )
+            reason, cause, report = "evaluation_failed", describe(session.fault), blameless
+        elif report.cost_limit_reached:
+            reason, cause = "agent_exited", "the Agent reached its cost limit"
         elif report.failure:
             cause = f"{report.failure}: {report.message}"
         elif timed_out:
@@ -136,7 +183,7 @@ class Attempt:
         elif status:
             cause = f"the Agent exited with status {status}. {report.message or self._last_words()}".strip()
             if not self._state.submissions:  # it never got going, which says nothing about the model
-                report = AgentReport(usage=report.usage, failure="crashed", message=cause)
+                report = dataclasses.replace(report, failure="crashed", message=cause)
         else:
             reason = "agent_exited" if self._state.episodes_remaining else "budget_exhausted"
             cause = f"the Agent exited without calling finish. {report.message}".strip()

@@ -1,8 +1,10 @@
 """An Agent's output on its way into the record: without keys, and of bounded size."""
 
+import fnmatch
 import mmap
 import os
 import re
+import stat
 from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -20,7 +22,11 @@ def redact(data: bytes, secrets: Iterable[bytes]) -> bytes:
 
 
 def copy_log(
-    source: IO[bytes], path: str, secrets: list[bytes], final: bytes | None, on_final: Callable[[], None]
+    source: IO[bytes],
+    path: str,
+    secrets: list[bytes],
+    final: bytes | None = None,
+    on_final: Callable[[], None] = lambda: None,
 ) -> None:
     """Copy `source` until it ends. A flood keeps its start, and its end, where tools report their usage."""
     final_line = re.compile(final, re.MULTILINE) if final else None
@@ -50,15 +56,28 @@ def copy_log(
 
 def _pieces(source: IO[bytes], secrets: list[bytes]) -> Iterable[bytes]:
     """Whole lines where they are short enough, and never a cut through a secret."""
-    margin = max(map(len, secrets), default=0)
     waiting = b""
     while data := source.read(_PIECE_BYTES):
+        margin = max(map(len, secrets), default=0)  # a renewed login adds to them
         waiting = redact(waiting + data, secrets)
         cut = waiting.rfind(b"\n") + 1 or (len(waiting) - margin if len(waiting) > _PIECE_BYTES else 0)
         if cut > 0:
             yield waiting[:cut]
             waiting = waiting[cut:]
     yield waiting
+
+
+def keep_logs(home: str, pattern: str, path: str, secrets: list[bytes]) -> None:
+    """Copy the tool's own logs out of its home. No link is followed, and the whole is of bounded size."""
+    room = HEAD_BYTES + TAIL_BYTES
+    with suppress(OSError, RecursionError):
+        for folder, _, names, parent in os.fwalk(home):
+            for name in sorted(names):
+                if fnmatch.fnmatchcase(os.path.relpath(os.path.join(folder, name), home), pattern):
+                    facts = os.stat(name, dir_fd=parent, follow_symlinks=False)
+                    if stat.S_ISREG(facts.st_mode) and (room := room - facts.st_size) >= 0:
+                        with open(os.open(name, os.O_RDONLY | os.O_NOFOLLOW, dir_fd=parent), "rb") as source:
+                            copy_log(source, path, secrets)
 
 
 def scrub(folder: str, secrets: list[bytes]) -> None:

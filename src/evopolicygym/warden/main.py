@@ -1,4 +1,4 @@
-"""The warden process. It reads `Orders`, then numbers: seconds within which to end the Agent.
+"""The warden process. It reads `Orders`, then any number of ("end within", seconds) and ("secrets", more).
 
 It answers ("refused", host) any number of times, then ("ended", exit status, whether time ran out).
 """
@@ -21,10 +21,11 @@ from .._files import remove_tree
 from ..sandbox import linux
 from ..sandbox.broker import Broker
 from ..sandbox.hosts import Hosts
-from .logs import copy_log, scrub
+from .logs import copy_log, keep_logs, scrub
 
 _MOST_REFUSALS = 100  # distinct hosts that reach the record
 _AFTER_FINAL_OUTPUT_SECONDS = 3
+_NOTICE_SECONDS = 3  # between the SIGINT for an interruptible Agent and its end
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,8 @@ class Orders:
     logs: tuple[str, str]
     secrets: list[bytes]
     final_output: bytes | None
+    interruptible: bool
+    kept_logs: tuple[str, str, str] | None  # the home, a pattern in it, and the file to copy to
     seconds: float
     confinement: Confinement | None
 
@@ -57,8 +60,10 @@ class Warden:
         self._host, self._orders = host, orders
         self._lock, self._refusals = threading.Lock(), set[str]()
         self._time_limit = self._deadline = time.monotonic() + orders.seconds
+        self._notice = _NOTICE_SECONDS if orders.interruptible else 0
         self._woken, self._wake = socket.socketpair()
         self._wake.setblocking(False)
+        self._listened: list[Connection | socket.socket] = [host, self._woken]
 
     def guard(self) -> None:
         signal.set_wakeup_fd(self._wake.fileno(), warn_on_full_buffer=False)
@@ -86,6 +91,8 @@ class Warden:
             _end_descendants()
             for copier in copiers:
                 copier.join(1)
+            if self._orders.kept_logs:
+                keep_logs(*self._orders.kept_logs, self._orders.secrets)
         self._tell("ended", (status, status is None and self._deadline >= self._time_limit))
 
     def _start(self) -> "subprocess.Popen[bytes]":
@@ -131,23 +138,38 @@ class Warden:
 
     def _wait(self, agent: int) -> int | None:
         """The Agent's exit status, or None if it must be ended."""
+        status = self._wait_until(agent, self._notice)
+        if status is None and self._notice:
+            os.kill(agent, signal.SIGINT)
+            self._wait_until(agent, 0)
+        return status
+
+    def _wait_until(self, agent: int, before_deadline: float) -> int | None:
         while True:
             while (ended := os.waitpid(-1, os.WNOHANG))[0]:  # adopted orphans too
                 if ended[0] == agent:
                     return os.waitstatus_to_exitcode(ended[1])
-            if (left := self._deadline - time.monotonic()) <= 0:
+            if (left := self._deadline - before_deadline - time.monotonic()) <= 0:
                 return None
-            ready = wait([self._host, self._woken], min(left, 1))
+            ready = wait(self._listened, min(left, 1))
             if self._woken in ready:
                 self._woken.recv(4096)
             if self._host in ready:
-                try:
-                    self._end_within(self._host.recv())
-                except (EOFError, ConnectionError):
-                    return None
+                self._hear()
+
+    def _hear(self) -> None:
+        try:
+            kind, content = self._host.recv()
+        except (EOFError, ConnectionError):
+            self._listened.remove(self._host)
+            kind, content = "end within", 0
+        if kind == "secrets":
+            self._orders.secrets.extend(content)
+        else:
+            self._end_within(content)
 
     def _end_within(self, seconds: float) -> None:
-        self._deadline = min(self._deadline, time.monotonic() + seconds)
+        self._deadline = min(self._deadline, time.monotonic() + seconds + self._notice)
 
     def _on_final_output(self) -> None:
         self._end_within(_AFTER_FINAL_OUTPUT_SECONDS)

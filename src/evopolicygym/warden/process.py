@@ -38,8 +38,14 @@ class AgentProcess:
             raise AgentRunError("the process that guards the Agent has died; resume the Run") from error
 
     def end_within(self, seconds: float) -> None:
+        self._send("end within", seconds)
+
+    def add_secrets(self, secrets: list[bytes]) -> None:
+        self._send("secrets", secrets)
+
+    def _send(self, kind: str, content: object) -> None:
         with suppress(ConnectionError):
-            self._connection.send(seconds)
+            self._connection.send((kind, content))
 
     def close(self) -> None:
         """Returns when the Agent and all that it started are gone."""

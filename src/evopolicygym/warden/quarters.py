@@ -50,6 +50,9 @@ class Quarters:
             (self.home / name).parent.mkdir(parents=True, exist_ok=True)
             (self.home / name).touch(0o600)
             (self.home / name).write_bytes(content)
+        for name, target in self._invocation.home_links.items():
+            (self.home / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.home / name).symlink_to(target)
         given = {
             name: f"{self.home}{text[1:]}" if text.startswith("~/") else text for name, text in given.items()
         }
@@ -57,6 +60,7 @@ class Quarters:
         confined = isinstance(self._execution, SandboxExecution)
         return {
             "LANG": "C.UTF-8",
+            "GIT_CEILING_DIRECTORIES": str(self._workspace.parent),  # the record may lie in a repository
             **({"GIT_CONFIG_NOSYSTEM": "1", **given, **private} if confined else private | given),
             **{name: os.environ[name] for name in ["LD_LIBRARY_PATH"] if name in os.environ},
             "PATH": path,
@@ -86,7 +90,12 @@ class Quarters:
         own = [self._workspace / "program", self._workspace / "analysis", self.home, self._temp]
         writable = [*map(str, own), *execution.writable_paths]
         named = [*self._own_files(search_path), *self._invocation.paths, *execution.paths]
+        named += self._invocation.home_links.values()
+        # Another Python's library: imports must list it, but the packages inside it are not granted.
+        libraries = [Path(path) for path in named if os.path.isfile(os.path.join(path, "os.py"))]
+        hidden = [*hidden, *(library / "site-packages" for library in libraries)]
         grants = [
+            *((str(library), linux.LIST) for library in libraries),
             *paths.python_grants(self._packages, hidden),
             *paths.own_interpreter_grants(),
             *paths.tool_grants(hidden),

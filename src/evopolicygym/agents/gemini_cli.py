@@ -1,0 +1,79 @@
+"""Google's Gemini CLI."""
+
+import json
+import math
+from dataclasses import dataclass
+
+from .._fields import Text
+from .install import Install
+from .invocation import AgentInvocation, AgentLogs, AgentReport, Usage
+from .login import Login
+from .reading import json_lines, report, total
+from .tool import COMMAND_SECONDS, Tool, dotenv, flags, from_environment, user_folder
+
+_LOGIN_HOSTS = ("cloudcode-pa.googleapis.com", "oauth2.googleapis.com", "www.googleapis.com")
+_SETTINGS = {
+    "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+    "privacy": {"usageStatisticsEnabled": False},
+    "advanced": {"ignoreLocalEnv": True, "autoConfigureMemory": False},
+    "context": {"memoryBoundaryMarkers": [], "fileFiltering": {"respectGitIgnore": False}},
+    "experimental": {"enableAgents": False},
+    "tools": {
+        "exclude": ["google_web_search", "web_fetch"],
+        "shell": {"enableInteractiveShell": False, "inactivityTimeout": COMMAND_SECONDS},
+    },
+}
+
+
+@dataclass(frozen=True)
+class GeminiCli(Tool):
+    model: Text | None = None
+    executable: Text = "gemini"
+
+    name = "gemini-cli"
+    how_to_install = "npm install -g @google/gemini-cli"
+    how_to_log_in = "run `gemini` and sign in, or set GEMINI_API_KEY"
+
+    def invoke(self, install: Install, task: str) -> AgentInvocation:
+        folder = user_folder("GEMINI_CLI_HOME", "") / ".gemini"
+        names = ("GEMINI_API_KEY", "GOOGLE_GEMINI_BASE_URL", "GOOGLE_CLOUD_PROJECT")
+        provider = dotenv(folder / ".env", *names) | from_environment(*names)
+        provider |= {"GOOGLE_GEMINI_BASE_URL": self.base_url} if self.base_url else {}
+        # Google does not replace a refresh token when it is used, so the copy may refresh itself.
+        login = Login(folder / "oauth_creds.json", ".gemini/oauth_creds.json", lambda all: (all, math.inf))
+        keyed = "GEMINI_API_KEY" in provider
+        subscribed = not keyed and login.read()[0]
+        self.require_login(keyed or subscribed)
+        method = (
+            {"selectedType": "gemini-api-key" if keyed else "oauth-personal"} if keyed or subscribed else {}
+        )
+        options = {"--output-format": "stream-json", "--approval-mode": "yolo", "--model": self.model}
+        host = provider.get("GOOGLE_GEMINI_BASE_URL", "generativelanguage.googleapis.com")
+        return AgentInvocation(
+            (*install.command, "--skip-trust", *flags(options | {"--prompt": task})),
+            environment=provider | {"GEMINI_CLI_NO_RELAUNCH": "true", "NO_BROWSER": "true"},
+            home_files={
+                ".gemini/settings.json": json.dumps(_SETTINGS | {"security": {"auth": method}}).encode()
+            },
+            login=login if subscribed else None,
+            hosts=_LOGIN_HOSTS if subscribed else (host,),
+            kept_logs=".gemini/tmp/*/chats/*.jsonl",
+            final_output=rb'^\{"type":"result"',
+        )
+
+    def read(self, logs: AgentLogs) -> AgentReport:
+        result = next((event for event in json_lines(logs.stdout) if event.get("type") == "result"), {})
+        error = result.get("error", {}).get("message", "") if result.get("status") == "error" else None
+        answers = {entry["id"]: entry for entry in json_lines(logs.kept) if entry.get("tokens")}.values()
+        if (counts := result.get("stats", {})).get("total_tokens"):
+            usage = _usage(counts["input_tokens"], counts["cached"], counts["total_tokens"])
+        else:  # it was ended, or it failed
+            usage = total(
+                _usage(*map(entry["tokens"].get, ("input", "cached", "total"))) for entry in answers
+            )
+        return report(logs, usage, error, (entry["model"] for entry in answers))
+
+
+def _usage(given: int, cached: int, whole: int) -> Usage:
+    """Its own count of output leaves out thinking, which is billed as output."""
+    return Usage(input_tokens=given, cached_input_tokens=cached, output_tokens=whole - given)
