@@ -1,19 +1,19 @@
 """How a record describes its Benchmark and its sandbox, and whether they are still the same."""
 
 import dataclasses
-import math
-from contextlib import closing, suppress
+from contextlib import closing
 
 import msgspec
 
 from .._json import to_json
-from ..authoring.contract import Benchmark, InvalidAction
+from ..authoring.contract import Benchmark
 from ..errors import BenchmarkError
 from ..evaluation.evaluator import trusted
 from ..execution.modes import Execution, ProcessExecution, SandboxExecution
 from .events import Confined, StoredBenchmark
 from .judge import Judge
 from .record import Record
+from .replay import Diverged, replay
 
 
 def stored_benchmark(benchmark: Benchmark) -> StoredBenchmark:
@@ -51,18 +51,13 @@ def require_same_rewards(record: Record, benchmark: Benchmark) -> None:
     trajectory = next(record.trajectories(latest.evaluation))
     with trusted("an Episode"), closing(benchmark.make_environment(trajectory.episode)) as environment:
         environment.reset()
-        rewards = []
-        with suppress(InvalidAction):
-            for action in trajectory.actions:
-                rewards.append((step := environment.step(action)).reward)
-                if step.done:
-                    break
-    if len(rewards) != len(trajectory.rewards) or not all(map(_close, rewards, trajectory.rewards)):
-        raise _changed(f"the Actions of {latest.submission_id} now earn other rewards")
-
-
-def _close(a: float, b: float) -> bool:
-    return math.isclose(a, b, rel_tol=1e-6, abs_tol=1e-9)
+        try:
+            for _ in replay(environment, trajectory):
+                pass
+            return
+        except Diverged as error:
+            difference = error
+    raise _changed(f"the Actions of {latest.submission_id} now earn other rewards: {difference}")
 
 
 def _changed(how: str) -> BenchmarkError:

@@ -1,0 +1,54 @@
+import sys
+from contextlib import redirect_stdout
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..output import counter, json_option, print_json
+from ..runs import recorded_benchmark_options
+
+
+@click.command()
+@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option("--out", type=click.Path(path_type=Path), help="The page.  [default: FOLDER/report.html]")
+@click.option(
+    "--replays/--no-replays",
+    default=None,
+    help="Film each Run's first and final Program.  [default: for a single Run]",
+)
+@click.option(
+    "--with-seeds", is_flag=True, help="Show each Run's seed, which gives away its held-out Episodes."
+)
+@click.option("--force", is_flag=True, help="Replace the file if it exists.")
+@recorded_benchmark_options
+@json_option
+def command(folder: Path, out: Path | None, replays: bool | None, as_json: bool, **given: Any) -> None:
+    """Write one HTML page for a Run or an Experiment.
+
+    FOLDER is a record, finished or not, an Experiment's folder, or any folder of records. The page
+    works offline, and holds no seed and no folder of this machine.
+
+    \b
+    Example:
+      evopolicygym report runs/cartpole
+    """
+    from ...reopen import recorded_benchmark
+    from ...report import write_report
+
+    out = out or folder / "report.html"
+    with redirect_stdout(sys.stderr), counter("Percent", 100) as show:
+        write_report(
+            folder,
+            out,
+            (folder / "journal.jsonl").exists() if replays is None else replays,
+            with_seeds=given["with_seeds"],
+            overwrite=given["force"],
+            benchmark_of=partial(recorded_benchmark, name=given["benchmark"], options=given["options"]),
+            progress=lambda done, total: show(100 * done // total),
+        )
+    if as_json:
+        print_json({"report": str(out), "bytes": out.stat().st_size})
+    else:
+        click.echo(out)

@@ -1,0 +1,139 @@
+"""Put a report together: one HTML file that needs nothing else."""
+
+import base64
+import gzip
+import hashlib
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from .. import __version__
+from .._snapshot import StrPath
+from .._text import plain
+from ..authoring.contract import Benchmark
+from ..errors import EvoPolicyGymError, RecordError
+from ..experiment import RunRow
+from ..reopen import recorded_benchmark
+from ..run import Record
+from ._outputs import new_output, require_extra
+from .charts import Point, number
+from .choice import ranges
+from .comparison import compare
+from .experiment_page import experiment_view
+from .privacy import Scrubber, public_runs
+from .run_page import run_view
+from .scores import best_so_far
+
+_MARK = b'<meta name="generator" content="evopolicygym'
+_ROOM, _MOST_ROOM_EACH, _LEAST_ROOM_EACH = 60_000_000, 5_000_000, 30_000  # characters of the Runs' own text
+_log = logging.getLogger("evopolicygym")
+
+
+def write_report(
+    folder: StrPath,
+    out_path: StrPath,
+    replays: bool = False,
+    *,
+    with_seeds: bool = False,
+    overwrite: bool = False,
+    benchmark_of: Callable[[Record], Benchmark] = recorded_benchmark,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> None:
+    """Write the page of a Run's record, of an Experiment, or of all Runs under a folder.
+
+    `replays` films each Run's first and final Program, on the Benchmark that `benchmark_of` builds.
+    Without `overwrite`, the only file that is replaced is an earlier report directly in `folder`.
+    """
+    require_extra("report", "jinja2")
+    root, out = Path(folder).resolve(), Path(out_path)
+    rows, scrub = public_runs(root)
+    with new_output(out, overwrite or _is_own_report(out, root)) as partial:
+        writer = _Writer(scrub, len(rows), with_seeds, benchmark_of if replays else None)
+        if (root / "journal.jsonl").exists():
+            title, body, packed = (
+                f"{rows[0].agent} on {rows[0].benchmark}",
+                writer.run(rows[0], Record(root)),
+                {},
+            )
+        else:
+            paths: dict[int, Sequence[Point]] = {}
+            packed = {}
+            for place, path, page in writer.runs(rows):
+                paths[place], packed[place] = path, gzip.compress(page.encode(), 3, mtime=0)
+                progress(place + 1, len(rows))
+            title, body = (
+                root.name,
+                writer.render("experiment", name=root.name, **experiment_view(rows, paths)),
+            )
+        partial.write_text(writer.page(title, body, packed), "utf-8")
+
+
+def _is_own_report(out: Path, root: Path) -> bool:
+    if out.parent.resolve() != root or not out.is_file():
+        return False
+    with out.open("rb") as file:
+        return _MARK in file.read(1000)
+
+
+class _Writer:
+    def __init__(
+        self, scrub: Scrubber, runs: int, with_seeds: bool, benchmark_of: Callable[[Record], Benchmark] | None
+    ) -> None:
+        import jinja2
+        from markupsafe import Markup
+
+        def public(value: Any) -> Any:
+            """All text passes here on its way into the page, and is then escaped."""
+            return plain(scrub(value.replace("\r\n", "\n"))) if type(value) is str else value
+
+        self._templates = jinja2.Environment(
+            loader=jinja2.PackageLoader(__package__),
+            autoescape=True,
+            finalize=public,
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            auto_reload=False,
+        )
+        self._templates.filters |= {"number": number, "ranges": ranges}
+        self._templates.filters["base64"] = lambda content: Markup(base64.b64encode(content).decode())
+        self._room = min(max(_ROOM // runs, _LEAST_ROOM_EACH), _MOST_ROOM_EACH)
+        self._with_seeds, self._benchmark_of = with_seeds, benchmark_of
+
+    def render(self, template: str, /, **values: Any) -> str:
+        return self._templates.get_template(f"{template}.html").render(values)
+
+    def page(self, title: str, body: str, packed: dict[int, bytes]) -> str:
+        own = {
+            kind: (files(__package__) / "templates" / f"page.{kind}").read_bytes() for kind in ("css", "js")
+        }
+        texts = {kind: content.decode() for kind, content in own.items()}
+        hashes = {kind: hashlib.sha256(content).digest() for kind, content in own.items()}
+        return self.render(
+            "page", title=title, body=body, packed=packed, hashes=hashes, version=__version__, **texts
+        )
+
+    def runs(self, rows: Sequence[RunRow]) -> Iterator[tuple[int, list[Point], str]]:
+        """One damaged record does not cost the report of the others."""
+        for place, row in enumerate(rows):
+            try:
+                if record := row.path and Record(row.path):
+                    yield place, best_so_far(record.state), self.run(row, record, inside=True)
+            except RecordError as error:
+                _log.warning("A Run has no page: %s", plain(str(error)))
+
+    def run(self, row: RunRow, record: Record, inside: bool = False) -> str:
+        comparison = obstacle = None
+        try:
+            if self._benchmark_of and record.state.submissions:
+                comparison = compare(record, self._benchmark_of(record))
+        except EvoPolicyGymError as error:  # its words may hold a seed, so they stay off the page
+            obstacle = True
+            _log.warning("No replays of %s: %s", record.path, plain(str(error)))
+        seed = record.state.seed if self._with_seeds else None
+        view = run_view(record, self._room)
+        return self.render(
+            "run", row=row, inside=inside, comparison=comparison, obstacle=obstacle, seed=seed, **view
+        )
