@@ -2,7 +2,7 @@
 
     python benchmarks/check_families.py FOLDER [GROUP ...]
 
-FOLDER holds the environments, about 3 GB, and can be used again. NetHack's wheels need Python 3.12.
+FOLDER holds the environments, about 2 GB, and can be used again. NetHack's wheels need Python 3.12.
 """
 
 import argparse

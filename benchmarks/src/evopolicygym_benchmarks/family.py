@@ -40,10 +40,13 @@ class Family:
     def installed(self) -> bool:
         return all(map(importlib.util.find_spec, self.needs))
 
-    def registered_ids(self) -> list[str]:
+    def import_simulator(self) -> None:
         if self.registers:
             with redirect_stderr(io.StringIO()):  # some simulators print release notes
                 importlib.import_module(self.registers, __package__)
+
+    def registered_ids(self) -> list[str]:
+        self.import_simulator()
         return [id for id in gymnasium.registry if re.fullmatch(self.ids, id)]
 
 
@@ -62,6 +65,7 @@ class FamilyBenchmark(GymBenchmark):
         super().__init__(id, **options)
 
     def make_gymnasium(self, seed: int, **extra: Any) -> GymEnv:
+        self.family.import_simulator()  # a worker has not done so yet
         if self.family.make:
             return self.family.make(partial(gymnasium.make, self.env_spec), seed, **self.kwargs | extra)
         return super().make_gymnasium(seed, **extra)
