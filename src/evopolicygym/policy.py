@@ -26,6 +26,7 @@ MAX_DEPTH = 64  # containers inside containers
 MAX_ITEMS = 2**21  # entries of all containers together
 MAX_BYTES = 128 * 2**20  # text, keys, bytes and tensor data together
 
+_LONG = 12
 _WIDTHS = {"bool": 1} | {
     f"{kind}{bits}": bits // 8
     for kind in ("int", "uint", "float")
@@ -146,7 +147,8 @@ def _detach(container: Any, entries: Any, depth: int, room: list[int]) -> None:
                     _detach(copy, copy.items(), depth + 1, room)
                 else:
                     copy = list(item)
-                    _detach(copy, enumerate(copy), depth + 1, room)
+                    if len(copy) < _LONG or not _plain_numbers(copy):
+                        _detach(copy, enumerate(copy), depth + 1, room)
                     container[place] = copy if kind is list else tuple(copy)
             elif kind is TensorValue:
                 size += len(item.data)
@@ -162,6 +164,14 @@ def _detach(container: Any, entries: Any, depth: int, room: list[int]) -> None:
     room[1] -= size
 
 
+def _plain_numbers(items: list[Any]) -> bool:
+    """Clear a vector at C speed. Where this is unsure, `_detach` looks at each entry."""
+    kinds = set(map(type, items))
+    if kinds == {float}:
+        return math.isfinite(sum(items))
+    return kinds == {int} and min(items) >= -(2**63) and max(items) < 2**64
+
+
 def _utf8_size(text: str) -> int:
     try:
         return len(text.encode())
@@ -174,7 +184,7 @@ def _wrong_type(item: object) -> str:
     if kind.__module__.partition(".")[0] == "numpy":
         fix = ".tolist()" if hasattr(kind, "__len__") and kind.__name__ != "str_" else ".item()"
         return f"is a numpy.{kind.__name__}; convert it with {fix}"
-    return f"is a {kind.__name__}; use exactly None, bool, int, float, str, bytes, TensorValue, list, tuple or dict"
+    return f"is a {kind.__name__}; use None, bool, int, float, str, bytes, TensorValue, list, tuple or dict"
 
 
 def read_only_mapping(mapping: Mapping[str, object], name: str = "value") -> Mapping[str, PolicyValue]:

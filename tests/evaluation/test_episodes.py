@@ -104,7 +104,7 @@ def test_the_tail_of_the_output_survives_a_flood_and_a_kill():
 def test_the_context_holds_the_spec_and_a_seed():
     till = Till(steps=1)
     play(
-        "return [context.observation_space, context.action_space, dict(context.metadata), context.policy_seed]",
+        "c = context; return [c.observation_space, c.action_space, dict(c.metadata), c.policy_seed]",
         till,
     )
     assert till.seen == [["in", "out", {"k": 1}, till.records[0].policy_seed]]
@@ -113,8 +113,8 @@ def test_the_context_holds_the_spec_and_a_seed():
 @both_modes
 def test_equal_inputs_give_equal_episodes(execution):
     body = """
-        import random, numpy
-        return random.random() + numpy.random.rand() + float(numpy.random.default_rng().random()) + hash("a") % 9
+        import random, numpy.random as npr
+        return random.random() + npr.rand() + npr.default_rng().random() + hash("a") % 9
     """
     first, second = (play(body, execution=execution, episodes=3).episodes for _ in range(2))
     assert first == second and len({episode.reward for episode in first}) == 3
@@ -156,7 +156,8 @@ def test_the_standard_library_works_in_the_sandbox():
         asyncio.run(asyncio.sleep(0))
         tempfile.NamedTemporaryFile().write(b"x")
         sqlite3.connect(":memory:").execute("select 1")
-        return concurrent.futures.ThreadPoolExecutor(4).submit(lambda: numpy.linalg.det(numpy.eye(99)).item()).result()
+        pool = concurrent.futures.ThreadPoolExecutor(4)
+        return pool.submit(numpy.linalg.det, numpy.eye(99)).result().item()
     """
     (episode,) = play(body).episodes
     assert (episode.detail, episode.reward) == (None, 2)

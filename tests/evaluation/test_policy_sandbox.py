@@ -1,4 +1,4 @@
-"""Each attempt aims at a canary of the test's own. Without the sandbox it must succeed, or it proves nothing."""
+"""Each attempt aims at a canary of the test's own, and must succeed without the sandbox."""
 
 import os
 import socket

@@ -30,7 +30,9 @@ def test_by_default_only_a_safe_benchmark_with_enough_work_leaves_the_host():
             till.parallel_safe = safe
             assert play("return 1", till, episodes=episodes).feedback.score == 1
             return till.closed
-        print(played_here(True, 4, 0), any(played_here(True, 60, 0.05) < 60 for _ in range(9)), played_here(False, 9, 0.05))
+        print(played_here(True, 4, 0))
+        print(any(played_here(True, 60, 0.05) < 60 for _ in range(9)))
+        print(played_here(False, 9, 0.05))
     """
     assert start_python(code, stdout=subprocess.PIPE).communicate()[0].split() == [b"4", b"True", b"9"]
 
@@ -70,9 +72,8 @@ def test_a_killed_host_leaves_no_worker_policy_or_folder(tmp_path):
 
 def test_memory_does_not_grow_with_the_episodes():
     code = """
-        import resource
         for episodes in (4, 40):
-            play("return 1", Till(bytes(2**19), steps=10), episodes=episodes)
+            play("return 1", Till(os.urandom(2**19), steps=10), episodes=episodes)
             print(psutil.Process().memory_info().rss)
     """
     few, many = map(int, start_python(code, stdout=subprocess.PIPE).communicate()[0].split())

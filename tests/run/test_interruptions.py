@@ -81,7 +81,11 @@ def test_nothing_outlives_its_host(tmp_path, number):
         subprocess.run("trap '' TERM HUP INT; (setsid sleep 600 &) &", shell=True)
         submit("[open('busy', 'w'), *iter(lambda: time.sleep(1), 0)]".replace("time", "__import__('time')"))
     """
-    code = f"import signal; signal.signal(2, signal.default_int_handler); small_run({str(tmp_path / 'run')!r}, {script!r})"
+    code = f"""
+        import signal
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
+        small_run({str(tmp_path / "run")!r}, {script!r})
+    """
     (temp := tmp_path / "temp").mkdir()
     host = start_python(code, env={"TMPDIR": str(temp)}, stderr=subprocess.DEVNULL)
     wait_until(lambda: list(temp.glob("*/scratch/program/busy")))
@@ -180,7 +184,7 @@ def test_a_killed_client_still_gets_its_submission_once(tmp_path):
 
 
 def test_a_flooded_log_keeps_its_start_and_end(tmp_path):
-    script = "say('first'); [sys.stdout.write('x' * 2**20) for _ in range(100)]; say('last'); submit(1); finish(FIRST)"
+    script = "say('first'); sys.stdout.write('x' * 10**8); say('last'); submit(1); finish(FIRST)"
     assert small_run(tmp_path, script).terminal_reason == "finished"
     log = (tmp_path / "agent/1/stdout.log").read_bytes()
     assert log.startswith(b'"first"') and log.endswith(b'"last"\n') and len(log) < 70 * 2**20
@@ -194,7 +198,8 @@ def test_a_journal_that_cannot_grow_loses_nothing(tmp_path, undisturbed):
         class Squeeze:
             def on_event(self, event):
                 if event.name == "submission_published":
-                    resource.setrlimit(resource.RLIMIT_FSIZE, (os.path.getsize({str(tmp_path / "journal.jsonl")!r}) + 50, -1))
+                    size = os.path.getsize({str(tmp_path / "journal.jsonl")!r})
+                    resource.setrlimit(resource.RLIMIT_FSIZE, (size + 50, -1))
         try:
             small_run({str(tmp_path)!r}, {STEADY!r}, Till(tips=True), observer=Squeeze(), seed=7)
         except RecordError as error:

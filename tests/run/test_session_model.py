@@ -4,6 +4,7 @@ import json
 import socket
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -34,10 +35,8 @@ class OpenSession:
 
     def send(self, data):
         with self.connect() as client:
-            try:
+            with suppress(ConnectionError):  # refused before the end of it
                 client.sendall(data)
-            except ConnectionError:  # refused before the end of it
-                pass
             return json.loads(client.makefile("rb").readline())
 
     def ask(self, command, **fields):

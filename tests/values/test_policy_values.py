@@ -93,7 +93,9 @@ def test_other_types_are_refused(value):
         copy_policy_value(value)
 
 
-@pytest.mark.parametrize("value", [math.nan, [-math.inf], 2**64, -(2**63) - 1, "\ud800", {"\ud800": 1}])
+@pytest.mark.parametrize(
+    "value", [math.nan, [0.0] * 99 + [-math.inf], [0] * 99 + [2**64], -(2**63) - 1, "\ud800", {"\ud800": 1}]
+)
 def test_values_out_of_range_are_refused(value):
     with pytest.raises(ValueError):
         copy_policy_value(value)
@@ -114,6 +116,10 @@ def test_a_refusal_says_where_and_how_to_fix():
         TypeError, match=r"action\['arm'\]\[1\] is a numpy.ndarray; convert it with .tolist\(\)"
     ):
         copy_policy_value({"arm": (0, np.zeros(2))}, "action")
+
+
+def test_a_vector_whose_sum_overflows_is_legal():
+    assert copy_policy_value([1e308] * 99) == [1e308] * 99
 
 
 def test_a_copy_shares_no_container():

@@ -12,7 +12,7 @@ from ..execution.process import PolicyFailure, PolicyProcess
 from ..execution.runtime import LoadedProgram
 from ..policy import copy_policy_value
 from ..results import EpisodeSummary
-from .spool import ROW, Place
+from .spool import EpisodeWriter, Place
 from .watchdog import Hung, Watchdog
 
 
@@ -75,44 +75,33 @@ class Player:
     def _play_in(self, environment: Environment, policy_seed: int) -> Played:
         self._allow_environment()
         observation = self._encode(copy_policy_value(environment.reset(), "the first observation"))
-        start = self._spool.tell()
-        self._spool.write(observation)
-        actions, rows = bytearray(), bytearray()
-        failure, ending = None, (False, False)
+        writer = EpisodeWriter(self._spool, observation)
+        last, failure = None, None
         process = self._program.start("play", self._spec, policy_seed)
         try:
-            last = self._take_turns(environment, process, observation, actions, rows)
-            ending = last.terminated, last.truncated
+            last = self._take_turns(environment, process, observation, writer)
         except PolicyFailure as caught:
             failure = caught.with_traceback(None)
         finally:
             self._watchdog.rest()
             status, output = process.end()
-        end, steps = self._spool.tell(), len(rows) // ROW.size
-        self._spool.writelines((actions, rows))
-        total = sum([row[-1] for row in ROW.iter_unpack(rows)], 0.0)
+        place, total = writer.finish(last)
         if not math.isfinite(total):
             raise BenchmarkError("the rewards of an Episode add up to infinity")
         output = self._program.sanitize(output)
         if failure:
             detail = self._program.explain(failure, status)
-            summary = EpisodeSummary("policy_failed", None, steps, failure.code, detail, output)
+            summary = EpisodeSummary("policy_failed", None, place.steps, failure.code, detail, output)
         else:
-            summary = EpisodeSummary("completed", total, steps, output=output)
-        return Played(summary, total, Place(start, len(observation), end, end + len(actions), steps, *ending))
+            summary = EpisodeSummary("completed", total, place.steps, output=output)
+        return Played(summary, total, place)
 
     def _take_turns(
-        self,
-        environment: Environment,
-        process: PolicyProcess,
-        observation: bytes,
-        actions: bytearray,
-        rows: bytearray,
+        self, environment: Environment, process: PolicyProcess, observation: bytes, writer: EpisodeWriter
     ) -> Step:
         # This loop is the cost of a step, so it looks each name up once.
         tell, listen, kill, advance = process.tell, process.listen, process.kill, environment.step
         watchdog, interrupt, encode = self._watchdog, self._watchdog.interrupt, self._encode
-        write, position = self._spool.write, self._spool.tell()
         left, patience = self._limits.policy_seconds, self._limits.environment_seconds
         for number in range(self._spec.max_episode_steps):
             deadline = monotonic() + left
@@ -143,11 +132,7 @@ class Player:
                 ) from refusal
             if not isinstance(step, Step):
                 raise BenchmarkError(f"Environment.step returned a {type(step).__name__}, not a Step")
-            size = write(observation := encode(step.observation))
-            metrics_size = 0 if step.metrics is None else write(encode(step.metrics))
-            rows += ROW.pack(position, size, metrics_size, len(actions), len(message), step.reward)
-            actions += message
-            position += size + metrics_size
+            writer.add(message, observation := encode(step.observation), step)
             if step.terminated or step.truncated:
                 return step
         raise BenchmarkError(

@@ -8,15 +8,18 @@ import struct
 import tempfile
 import weakref
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, overload
+from typing import Any, BinaryIO, NamedTuple, overload
+
+from lz4.block import compress, decompress
 
 from .._fields import unchecked
-from .._wire import decode
+from .._wire import decode, encoder
 from ..authoring.contract import Step, Transition
 
 # Where the observation starts, its size, the metrics' size, where the Action starts, its size, the reward.
-ROW = struct.Struct("<QIIQId")
+_ROW = struct.Struct("<QIIQId")
 _SMALL_BYTES = 2**20
+_WORTH_COMPRESSING_BYTES = 4096
 
 
 class Place(NamedTuple):
@@ -29,6 +32,46 @@ class Place(NamedTuple):
     steps: int
     terminated: bool
     truncated: bool
+    compressed: bool
+
+
+class EpisodeWriter:
+    """Appends one Episode to a spool's file. Observations and Actions come already encoded."""
+
+    def __init__(self, file: BinaryIO, first_observation: bytes) -> None:
+        self._write, self._encode = file.write, encoder()
+        # Drawn images shrink many times over, in less time than it takes to write them. Noise does not.
+        size = len(first_observation)
+        self._compressed = size > _WORTH_COMPRESSING_BYTES and len(compress(first_observation)) < size / 2
+        self._start = file.tell()
+        self._initial_size = file.write(
+            compress(first_observation) if self._compressed else first_observation
+        )
+        self._position = self._start + self._initial_size
+        self._actions, self._rows = bytearray(), bytearray()
+
+    def add(self, action: bytes, observation: bytes, step: Step) -> None:
+        size = self._write(compress(observation) if self._compressed else observation)
+        metrics_size = 0 if step.metrics is None else self._write(self._encode(step.metrics))
+        self._rows += _ROW.pack(
+            self._position, size, metrics_size, len(self._actions), len(action), step.reward
+        )
+        self._actions += action
+        self._position += size + metrics_size
+
+    def finish(self, last: Step | None) -> tuple[Place, float]:
+        """Returns the Episode's place and total reward. `last` is None if its Policy failed."""
+        rows_start = self._position + self._write(self._actions)
+        steps = self._write(self._rows) // _ROW.size
+        ending = (last.terminated, last.truncated) if last else (False, False)
+        place = Place(
+            self._start, self._initial_size, self._position, rows_start, steps, *ending, self._compressed
+        )
+        return place, sum(_rewards(self._rows), 0.0)
+
+
+def _rewards(rows: bytes | bytearray) -> list[float]:
+    return [row[-1] for row in _ROW.iter_unpack(rows)]
 
 
 class Spool:
@@ -58,13 +101,17 @@ class Transitions(Sequence[Transition]):
 
     @property
     def initial_observation(self) -> Any:
-        return decode(self._spool.read(self._place.start, self._place.initial_size))
+        return self._observation(self._place.start, self._place.initial_size)
+
+    def _observation(self, start: int, size: int) -> Any:
+        data = self._spool.read(start, size)
+        return decode(decompress(data) if self._place.compressed else data)
 
     def encoded_actions(self) -> bytes:
         return self._spool.read(self._place.actions, self._place.rows - self._place.actions)
 
     def rewards(self) -> list[float]:
-        return [row[-1] for row in ROW.iter_unpack(self._spool.read(self._place.rows, len(self) * ROW.size))]
+        return _rewards(self._spool.read(self._place.rows, len(self) * _ROW.size))
 
     def __len__(self) -> int:
         return self._place.steps
@@ -82,12 +129,12 @@ class Transitions(Sequence[Transition]):
 
     def _read(self, index: int) -> Transition:
         read, place = self._spool.read, self._place
-        row = read(place.rows + index * ROW.size, ROW.size)
-        start, size, metrics_size, action_start, action_size, reward = ROW.unpack(row)
+        row = read(place.rows + index * _ROW.size, _ROW.size)
+        start, size, metrics_size, action_start, action_size, reward = _ROW.unpack(row)
         last = index == place.steps - 1
         step = unchecked(
             Step,
-            observation=decode(read(start, size)),
+            observation=self._observation(start, size),
             reward=reward,
             terminated=last and place.terminated,
             truncated=last and place.truncated,

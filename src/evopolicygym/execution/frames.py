@@ -11,7 +11,8 @@ HEADER = struct.Struct("<i")
 
 
 def send(pipe: int, message: bytes, *, failure: bool = False) -> None:
-    frame = HEADER.pack(-len(message) if failure else len(message)) + message
-    sent = os.write(pipe, frame)
-    while sent < len(frame):  # only after a signal
-        sent += os.write(pipe, frame[sent:])
+    size = len(message)
+    header = HEADER.pack(-size if failure else size)
+    sent = os.writev(pipe, (header, message))
+    while sent < size + 4:  # only after a signal
+        sent += os.write(pipe, (header + message)[sent:])

@@ -95,7 +95,8 @@ def _syntax_problem(error: Exception, source: bytes) -> str:
     if b"\0" in source:
         return "policy.py holds null bytes, as UTF-16 does; save it as UTF-8"
     if isinstance(error, SyntaxError):
-        return f"{type(error).__name__} in policy.py, line {error.lineno or 1}: {error.msg}\n    {(error.text or '').strip()[:200]}"
+        line = (error.text or "").strip()[:200]
+        return f"{type(error).__name__} in policy.py, line {error.lineno or 1}: {error.msg}\n    {line}"
     return f"policy.py does not compile: {type(error).__name__}: {error}"
 
 

@@ -103,6 +103,9 @@ def _environment(scratch: Path) -> dict[str, str]:
         **{f"{library}_NUM_THREADS": "1" for library in _ONE_THREAD},
         "VECLIB_MAXIMUM_THREADS": "1",
         "MALLOC_ARENA_MAX": "2",  # each arena takes 64 MiB of the address space
+        # Reuse the memory of one large observation for the next, rather than fault it in again.
+        "MALLOC_MMAP_THRESHOLD_": str(2**25),
+        "MALLOC_TRIM_THRESHOLD_": str(2**26),
         "PYTHONHASHSEED": "0",
         "PYTHONUTF8": "1",
         "PATH": os.defpath,
