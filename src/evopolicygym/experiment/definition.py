@@ -51,7 +51,8 @@ class AgentEntry(Checked):
     def __post_init__(self) -> None:
         super().__post_init__()
         if not self.agent:
-            _require_known(self.options, AGENT_KEYS)
+            strays = [key for key in self.options if self.command or suggestion(key, AGENT_KEYS)]
+            _require_known(strays, AGENT_KEYS)
         if bool(self.agent) == bool(self.command and self.command.strip()):
             raise ConfigError(
                 'give either an adapter, as in agent = "optimizer", or command = "a shell line"'

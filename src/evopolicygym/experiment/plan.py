@@ -75,9 +75,7 @@ def plan_experiment(
             _check_machine(matrix, runs)
     ours = {job.record for job in jobs}
     if others := [path for path in folder.runs.glob("*/*/*") if path.is_dir() and path not in ours]:
-        notes.append(
-            f"The folder has {len(others)} Runs that the file no longer names. They are kept, unlisted."
-        )
+        notes.append(f"The folder has {len(others)} Runs that the file no longer names; they are only kept.")
     return Plan(experiment, folder, matrix.manifest, steps, runs, random, tuple(notes))
 
 
@@ -113,9 +111,9 @@ def _mismatch(conflicts: dict[RunJob, list[str]]) -> ConfigError:
     first = next(iter(conflicts))
     changes = list(dict.fromkeys(change for found in conflicts.values() for change in found))
     return ConfigError(
-        f"{len(conflicts)} of the Runs in {first.folder.path} no longer match the Experiment, such as {first}: "
-        f"{'; '.join(changes[:6])}. Undo the change, give a changed Agent or Benchmark a new label, "
-        "or choose a new folder."
+        f"{len(conflicts)} of the Runs in {first.folder.path} no longer match the Experiment, "
+        f"such as {first}: {'; '.join(changes[:6])}. Undo the change, give a changed Agent or "
+        "Benchmark a new label, or choose a new folder."
     )
 
 
