@@ -164,3 +164,22 @@ def test_a_rendered_environment_plays_like_the_scoring_one():
     assert (frame.shape, frame.dtype, frame.std() > 0) == ((400, 600, 3), np.uint8, True)
     assert plain.step(1) == drawn.step(1)
     drawn.close()
+
+
+def test_a_missing_graphics_library_is_named_even_if_closing_fails_too():
+    class Blind(Toll):
+        metadata = {"render_modes": ["rgb_array"]}  # noqa: RUF012
+
+        def __init__(self, render_mode=None):
+            self.viewer = None
+
+        def render(self):
+            self.viewer = object()
+            raise RuntimeError("no OpenGL context")
+
+        def close(self):
+            if self.viewer:
+                self.viewer.free()
+
+    with pytest.raises(BenchmarkError, match=r"no OpenGL context.*apt install libegl1"):
+        GymBenchmark(EnvSpec("Blind-v0", Blind), contact_sheet=1)

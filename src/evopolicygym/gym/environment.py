@@ -21,6 +21,8 @@ SuccessTest: TypeAlias = Callable[[float, bool, dict[str, Any]], Any]
 
 
 class GymEnvironment:
+    _half_drawn = False
+
     def __init__(
         self,
         env: GymEnv,
@@ -52,13 +54,18 @@ class GymEnvironment:
         try:
             frame: Any = self._env.render()
         except Exception as error:
+            self._half_drawn = True
             raise BenchmarkError(f"cannot draw the Environment: {error}.{_drawing_needs(error)}") from error
         if np.ndim(frame) != 3:
             raise BenchmarkError('cannot draw the Environment: it has no "rgb_array" render mode')
         return np.ascontiguousarray(frame[..., :3], np.uint8)
 
     def close(self) -> None:
-        self._env.close()
+        try:
+            self._env.close()
+        except Exception:
+            if not self._half_drawn:  # a viewer that did not open cannot close, which would hide the cause
+                raise
 
 
 def prepare_drawing() -> None:
@@ -72,6 +79,6 @@ def prepare_drawing() -> None:
 
 
 def _drawing_needs(error: Exception) -> str:
-    if isinstance(error, ImportError | gymnasium.error.DependencyNotInstalled) and "pygame" in str(error):
-        return " Install it with: pip install pygame-ce"
+    if isinstance(error, gymnasium.error.DependencyNotInstalled):
+        return ""  # its message has the command
     return " A 3D simulator needs OpenGL; on Debian or Ubuntu: apt install libegl1 libgl1 libgl1-mesa-dri"
