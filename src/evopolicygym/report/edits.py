@@ -18,6 +18,7 @@ _ORDER: tuple[Kind, ...] = ("unchanged", "cosmetic", "numbers_only", "structural
 
 _NUMBER = re.compile(rb"\d(?<![\w.]\d)[\d_]*\.?\d*(?:[eE][-+]?\d+)?")
 _SIGN = re.compile(rb"-(?:(?<=[\[(,=:]-)|(?<=[\[(,=:] -))(?=0)")  # and not a subtraction
+_WRAP, _COMMENT = re.compile(rb",\n *-?(?=0)"), re.compile(rb"#.*")
 _LARGEST_PARSED = 2**20  # a syntax tree takes some hundred times the room of its source
 _MOST_COMPARISONS = 10**6  # of lines, in one diff
 _CONTEXT = 3
@@ -100,11 +101,9 @@ def _layout(path: str, content: bytes) -> object:
 
 
 def _python_kind(before: bytes, after: bytes) -> Kind:
-    old, new = before.split(b"\n"), after.split(b"\n")
-    if len(old) == len(new):  # a search changes numbers in place a hundred times, and this is far quicker
-        changed = [(a, b) for a, b in zip(old, new, strict=True) if a != b]
-        if all(b"#" not in a and _masked(a) == _masked(b) for a, b in changed):
-            return "numbers_only"
+    # A search changes numbers in place a hundred times, and this is far quicker than parsing.
+    if _outline(before) == _outline(after) and before.split() != after.split():
+        return "numbers_only"
     if not (first := _parsed(before)) or not (second := _parsed(after)):
         return "numbers_only" if _masked(before) == _masked(after) else "structural"
     if first[0] != second[0]:
@@ -112,7 +111,13 @@ def _python_kind(before: bytes, after: bytes) -> Kind:
     return "cosmetic" if first[1] == second[1] else "numbers_only"
 
 
-@lru_cache(16)
+@lru_cache(2)
+def _outline(source: bytes) -> tuple[bytes, list[bytes]]:
+    """The text without its numbers, however their lists are wrapped; and its comments as they are."""
+    return _WRAP.sub(b", ", _masked(source)), _COMMENT.findall(source)
+
+
+@lru_cache(2)
 def _parsed(source: bytes) -> tuple[list[Any], list[Any]] | None:
     """The syntax tree as a flat list, less docstrings and numbers; and the numbers."""
     if len(source) > _LARGEST_PARSED:

@@ -16,7 +16,7 @@ from ..authoring.contract import Benchmark
 from ..errors import EvoPolicyGymError, RecordError
 from ..experiment import RunRow
 from ..reopen import recorded_benchmark
-from ..run import Record
+from ..run import Record, journal
 from ._outputs import new_output, require_extra
 from .charts import Point, number
 from .choice import ranges
@@ -51,15 +51,11 @@ def write_report(
     rows, scrub = public_runs(root)
     with new_output(out, overwrite or _is_own_report(out, root)) as partial:
         writer = _Writer(scrub, len(rows), with_seeds, benchmark_of if replays else None)
-        if (root / "journal.jsonl").exists():
-            title, body, packed = (
-                f"{rows[0].agent} on {rows[0].benchmark}",
-                writer.run(rows[0], Record(root)),
-                {},
-            )
+        paths: dict[int, Sequence[Point]] = {}
+        packed: dict[int, bytes] = {}
+        if (root / journal.NAME).exists():
+            title, body = f"{rows[0].agent} on {rows[0].benchmark}", writer.run(rows[0], Record(root))
         else:
-            paths: dict[int, Sequence[Point]] = {}
-            packed = {}
             for place, path, page in writer.runs(rows):
                 paths[place], packed[place] = path, gzip.compress(page.encode(), 3, mtime=0)
                 progress(place + 1, len(rows))

@@ -10,7 +10,7 @@ import msgspec
 
 
 class Entry(NamedTuple):
-    kind: Literal["message", "thinking", "call", "result", "error", "output", "gap"]
+    kind: Literal["message", "thinking", "call", "result", "error", "output", "prompt", "piece", "gap"]
     text: str
     tool: str = ""
 
@@ -36,7 +36,9 @@ def _entries(lines: Iterable[bytes]) -> Iterator[Entry]:
     found = (entry for line in lines for entry in _line(line))
     for kind, group in groupby(found, lambda entry: entry.kind):
         if kind == "output":
-            yield Entry("output", "".join(entry.text for entry in group))
+            yield Entry(kind, "".join(entry.text for entry in group))
+        elif kind == "piece":
+            yield Entry("message", "".join(entry.text for entry in group))
         else:
             yield from (entry for entry in group if entry.text.strip() or entry.tool)
 
@@ -66,6 +68,31 @@ def _event(event: dict[str, Any]) -> list[Entry] | None:
             return [_item(item)]
         case {"type": "thread.started" | "turn.started" | "turn.completed" | "item.started" | "item.updated"}:
             return []
+        # OpenCode
+        case {"type": "tool_use", "part": {"tool": str(tool), "state": dict(state)}}:
+            return [_call(tool, state.get("input")), _answer(state.get("output"), state.get("error"))]
+        case {"type": "text" | "reasoning" as kind, "part": {"text": text}}:
+            return [Entry("message" if kind == "text" else "thinking", _text(text))]
+        case {"type": "step_start" | "step_finish"}:
+            return []
+        # Gemini CLI
+        case {"type": "tool_use", "tool_name": str(tool), "parameters": arguments}:
+            return [_call(tool, arguments)]
+        case {"type": "tool_result", "tool_id": _}:
+            return [_answer(event.get("output"), event.get("error"))]
+        case {"role": "assistant", "delta": True, "content": str(text)}:
+            return [Entry("piece", text)]  # joined with its neighbours
+        # Chat messages: Gemini CLI, Kimi Code and mini-swe-agent
+        case {"role": "assistant"}:
+            calls = event.get("tool_calls")
+            return [
+                Entry("message", _text(event.get("content"))),
+                *map(_block, calls if isinstance(calls, list) else ()),
+            ]
+        case {"role": "tool" | "user" | "system" | "exit" as role, "content": text}:
+            return [Entry("prompt" if role in ("user", "system") else "result", _text(text))]
+        case {"role": "meta"}:
+            return []
         case {"type": "error", "message": why} | {"type": "error" | "turn.failed", "error": why}:
             return [Entry("error", _text(why))]
     return None
@@ -77,6 +104,8 @@ def _block(block: Any) -> Entry:
             return Entry("thinking", _text(text))
         case {"type": "tool_use", "name": str(tool), "input": arguments}:
             return _call(tool, arguments)
+        case {"function": {"name": str(tool), "arguments": str(arguments)}}:
+            return _call(tool, msgspec.json.decode(arguments))
         case {"type": "tool_result"}:
             return Entry("error" if block.get("is_error") else "result", _text(block.get("content")))
     return Entry("message", _text(block))
@@ -98,6 +127,10 @@ def _item(item: dict[str, Any]) -> Entry:
 def _call(tool: str, arguments: Any) -> Entry:
     command = arguments.get("command") if isinstance(arguments, dict) else None
     return Entry("call", _text(command or arguments), tool)
+
+
+def _answer(output: Any, error: Any) -> Entry:
+    return Entry("error", _text(error)) if error else Entry("result", _text(output))
 
 
 def _text(value: Any) -> str:

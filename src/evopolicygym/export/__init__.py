@@ -1,0 +1,57 @@
+"""Runs as data sets: tables, edit histories, and trajectories for Minari."""
+
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import Literal, TypeAlias, get_args
+
+from .._snapshot import StrPath
+from ..authoring.contract import Benchmark
+from ..errors import ConfigError, suggestion
+from ..reopen import recorded_benchmark
+from ..report._outputs import new_folder, require_extra
+from ..report.privacy import public_runs
+from ..run import Record
+from .histories import write_histories
+from .source import Source
+from .tables import write_csv, write_parquet
+
+__all__ = ["Format", "export"]
+
+Format: TypeAlias = Literal["csv", "parquet", "jsonl", "minari"]
+
+
+def export(
+    folder: StrPath,
+    out: StrPath,
+    formats: Collection[Format] = ("csv", "jsonl"),
+    *,
+    held_out: bool = True,
+    with_seeds: bool = False,
+    benchmark_of: Callable[[Record], Benchmark] = recorded_benchmark,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> dict[str, int]:
+    """Write the Runs under `folder` into the new folder `out`. Return each output's name and count of items.
+
+    Without `held_out`, only training Episodes are written; a Run's held-out score still is.
+    Minari's observations come from replays, on the Benchmark that `benchmark_of` builds.
+    """
+    formats = dict.fromkeys([formats] if isinstance(formats, str) else formats)  # type: ignore[list-item]
+    for name in formats:
+        if name not in (known := get_args(Format)):
+            raise ConfigError(
+                f"there is no format {name!r}, only {', '.join(known)}.{suggestion(name, known)}"
+            )
+    if "parquet" in formats:
+        require_extra("export", "pyarrow")
+    if "minari" in formats:
+        require_extra("export", "minari", "h5py", "PIL")
+    source = Source(*public_runs(folder), held_out, with_seeds)
+    written: dict[str, int] = {}
+    with new_folder(Path(out)) as partial:
+        if "minari" in formats:  # first, as it is the one that may refuse
+            from .trajectories import write_minari
+
+            written |= write_minari(source, partial, benchmark_of, progress)
+        for name, write in (("csv", write_csv), ("parquet", write_parquet), ("jsonl", write_histories)):
+            written |= write(source, partial) if name in formats else {}
+    return written
