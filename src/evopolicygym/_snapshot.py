@@ -19,7 +19,7 @@ _MAX_PATH_BYTES = 1024
 _MAX_ENTRIES_PER_FILE = 20  # bounds the walk of a tree that is mostly empty or ignored entries
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class ProgramLimits(Checked):
     max_files: Positive = 1000
     max_total_bytes: Positive = 64 * 2**20

@@ -26,7 +26,7 @@ MAX_DEPTH = 64  # containers inside containers
 MAX_ITEMS = 2**21  # entries of all containers together
 MAX_BYTES = 128 * 2**20  # text, keys, bytes and tensor data together
 
-_LONG = 12
+_LONG = 12  # from this length, `_plain_numbers` is worth a try inside a container
 _WIDTHS = {"bool": 1} | {
     f"{kind}{bits}": bits // 8
     for kind in ("int", "uint", "float")
@@ -107,6 +107,14 @@ def copy_policy_value(value: object, name: str = "value") -> PolicyValue:
 
     A wrong type raises `TypeError`, anything else `ValueError`. The message calls the value `name`.
     """
+    # What nearly every step carries takes a short cut.
+    if type(value) is list:
+        if len(value) <= MAX_ITEMS and _plain_numbers(value):
+            return value.copy()
+    elif (type(value) is int and 0 <= value < 256) or (
+        type(value) is TensorValue and len(value.data) <= MAX_BYTES
+    ):
+        return value
     holder: list[Any] = [value]
     try:
         _detach(holder, enumerate(holder), 0, [MAX_ITEMS, MAX_BYTES])

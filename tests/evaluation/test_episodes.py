@@ -2,11 +2,13 @@
 
 import os
 import pickle
+import signal
+import subprocess
 import threading
 import time
 
 import pytest
-from toys import FAILURE_SCORE, Till, play, program
+from toys import FAILURE_SCORE, Till, play, program, start_python, wait_until
 
 from evopolicygym import Program
 from evopolicygym.authoring import EpisodeRecord, Step, Transition
@@ -86,6 +88,17 @@ def test_the_limit_covers_the_whole_episode(body, execution):
 def test_a_policy_that_never_reads_times_out():
     stuck = Program({"policy.py": b"while True: pass"})
     assert play(stuck, Till(bytes(2**22)), episode_timeout_seconds=0.2).episodes[0].failure == "timeout"
+
+
+def test_a_stopped_host_costs_the_policy_no_time(tmp_path):
+    body = "import time; open('busy', 'w'); time.sleep(0.3); return 1"
+    code = f"print(play({body!r}, episode_timeout_seconds=2).feedback.score)"
+    host = start_python(code, env={"TMPDIR": str(tmp_path)}, stdout=subprocess.PIPE)
+    wait_until(lambda: list(tmp_path.glob("*/scratch/program/busy")))
+    host.send_signal(signal.SIGSTOP)
+    time.sleep(2.1)
+    host.send_signal(signal.SIGCONT)
+    assert host.communicate()[0] == b"2.0\n"
 
 
 def test_environment_time_is_free():

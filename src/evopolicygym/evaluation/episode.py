@@ -13,7 +13,7 @@ from ..execution.runtime import LoadedProgram
 from ..policy import copy_policy_value
 from ..results import EpisodeSummary
 from .spool import EpisodeWriter, Place
-from .watchdog import Hung, Watchdog
+from .watchdog import PAUSE_SECONDS, Hung, Watchdog
 
 
 class Planned(NamedTuple):
@@ -103,22 +103,27 @@ class Player:
         tell, listen, kill, advance = process.tell, process.listen, process.kill, environment.step
         watchdog, interrupt, encode = self._watchdog, self._watchdog.interrupt, self._encode
         left, patience = self._limits.policy_seconds, self._limits.environment_seconds
+        failure = None
         for number in range(self._spec.max_episode_steps):
-            deadline = monotonic() + left
-            watchdog.alarm = (deadline, kill)
+            start = monotonic()
+            watchdog.alarm = (start + left, kill)
             try:
                 tell(observation)
                 message = listen()
-            except PolicyFailure:
-                if monotonic() < deadline:
-                    raise
+            except PolicyFailure as caught:
+                failure = caught  # unless it is the watchdog's kill, which the clock tells
             now = monotonic()
             watchdog.alarm = (now + patience, interrupt)
-            if (left := deadline - now) <= 0:
+            left -= now - start
+            if now - start > PAUSE_SECONDS:
+                left += watchdog.paused_since(start)
+            if left <= 0:
                 limit = self._limits.policy_seconds
                 raise PolicyFailure(
                     "timeout", f"The Policy had used its {limit:g} s for the Episode at step {number}."
                 )
+            if failure:
+                raise failure
             try:
                 action = decode_untrusted(message, "action")
             except ValueError as error:

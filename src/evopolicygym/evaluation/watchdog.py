@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Self
 
 _TICK_SECONDS = 0.05
+PAUSE_SECONDS = 1.0  # a tick this late means that the Host was stopped, as by Ctrl-Z
 _SIGNAL = signal.SIGURG  # ignored by default, so one that comes late does no harm
 
 
@@ -22,6 +23,8 @@ class Watchdog:
     def __init__(self, on_tick: Callable[[], None] = lambda: None) -> None:
         self.alarm: tuple[float, Callable[[], None]] = (math.inf, self.interrupt)
         self._on_tick = on_tick
+        self._ticked, self._pause = time.monotonic(), (0.0, 0.0)  # when the last pause ended, and its length
+        self._postponed: object = None
         self._watched = threading.current_thread()
         self._lock, self._done = threading.Lock(), threading.Event()
         self._thread = threading.Thread(target=self._watch, name="evopolicygym-watchdog", daemon=True)
@@ -44,6 +47,22 @@ class Watchdog:
         with self._lock:
             self.alarm = (math.inf, self.interrupt)
 
+    def paused_since(self, start: float) -> float:
+        """For how long the Host stood still, which is nobody's time."""
+        with self._lock:
+            self._tick()
+            end, length = self._pause
+        return min(length, end - start) if end > start else 0
+
+    def _tick(self) -> None:
+        now = time.monotonic()
+        if (gap := now - self._ticked) > PAUSE_SECONDS:
+            self._pause = now, gap
+            # Only once: an Environment that holds the interpreter looks like a pause too.
+            if (alarm := self.alarm) is not self._postponed:
+                self.alarm = self._postponed = (alarm[0] + gap, alarm[1])
+        self._ticked = now
+
     def interrupt(self) -> None:
         """Raise `Hung` in the watched thread. Only the main thread can be woken from a blocking call."""
         assert self._watched.ident
@@ -63,6 +82,7 @@ class Watchdog:
     def _watch(self) -> None:
         while not self._done.wait(_TICK_SECONDS):
             with self._lock:
+                self._tick()
                 deadline, action = self.alarm
                 if time.monotonic() > deadline:
                     action()

@@ -59,6 +59,8 @@ class RunConfig(Checked):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        object.__setattr__(self, "episode_pool_size", self.pool_size)
+        object.__setattr__(self, "max_submissions", self.submission_limit)
         if self.must_spend_budget and self.submission_limit * self.episode_limit < self.episode_budget:
             raise ConfigError(
                 f"{self.submission_limit} Submissions of {self.episode_limit} Episodes cannot spend "

@@ -15,7 +15,6 @@ def run_document(state: RunState) -> dict[str, Any]:
         state.candidates,
         state.final_submission_id,
     )
-    limits = {"episode_pool_size": state.config.pool_size, "max_submissions": state.config.submission_limit}
     document = {
         "schema": FORMAT,
         "version": started.version,
@@ -26,7 +25,7 @@ def run_document(state: RunState) -> dict[str, Any]:
         "final_program": final and "final",
         "candidate_submission_ids": candidates.submission_ids if candidates else [],
         "host_picked": bool(candidates and candidates.host_picked),
-        "config": msgspec.to_builtins(state.config) | limits,
+        "config": state.config,
         "benchmark": started.benchmark,
         "agent": _agent(state),
         "execution": {"sandbox": state.executions[-1].sandbox, "enforced": state.enforced},
