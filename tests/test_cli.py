@@ -1,6 +1,8 @@
 import json
+import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -98,3 +100,13 @@ def test_doctor_tries_every_promise(cli):
         "network",
         "signals",
     ]
+
+
+def test_the_examples(cli):
+    examples = Path(__file__).parent.parent / "examples"
+    assert json.loads(cli("evaluate", examples / "balance", "CartPole-v1", "--json").stdout)["score"] == 500
+    agent = shlex.join(["python", str(examples / "script_agent.py")])
+    summary = json.loads(
+        cli("run", "CartPole-v1", "--budget=16", "--seed=1", "--command", agent, "--json").stdout
+    )
+    assert summary["terminal_reason"] == "finished" and summary["assessment"]["score"] > 300
