@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 
 COMMAND = [sys.executable, "-m", "evopolicygym"]
-BALANCER = "class P:\n  def act(self, o):\n    return int(o[2] + 0.4 * o[3] + 0.05 * o[1] > 0)\nmake_policy = lambda c: P()\n"
+BALANCER = (Path(__file__).parent.parent / "examples/balance/policy.py").read_text()
 SUBMITTER = """
 import json, subprocess, sys, time
 count, episodes, times = int(sys.argv[1]), sys.argv[2], []
@@ -23,7 +23,7 @@ for number in range(count):
         policy.seek(policy.truncate(policy.tell() - 7 * bool(number)))
         policy.write(f"#{number:05}\\n")
     start = time.perf_counter()
-    subprocess.run(["evopolicygym-session", "submit", "program", "--episodes", episodes], check=True, capture_output=True)
+    subprocess.check_output(["evopolicygym-session", "submit", "program", "--episodes", episodes])
     times.append(time.perf_counter() - start)
 print(json.dumps(times), flush=True)
 subprocess.run(["evopolicygym-session", "finish", "submission-000001"], capture_output=True)
@@ -31,7 +31,8 @@ subprocess.run(["evopolicygym-session", "finish", "submission-000001"], capture_
 CAMERA = """
 import gymnasium, numpy
 class Camera(gymnasium.Env):
-    observation_space, action_space = gymnasium.spaces.Box(0, 255, (96, 96, 3), "uint8"), gymnasium.spaces.Discrete(2)
+    observation_space = gymnasium.spaces.Box(0, 255, (96, 96, 3), "uint8")
+    action_space = gymnasium.spaces.Discrete(2)
     def reset(self, seed=None, options=None):
         super().reset(seed=seed)
         return self.step(0)[0], {}

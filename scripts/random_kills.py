@@ -82,9 +82,7 @@ def main(folder, wanted):
             assert host(record).wait() == 0
         assert outcome(record) == outcome(folder / "undisturbed"), f"Run {runs} came out otherwise"
         runs += 1
-    print(
-        f"{wanted} kills in {runs} Runs changed nothing. No process outlived one by more than {longest:.2f} s."
-    )
+    print(f"{wanted} kills in {runs} Runs changed nothing. All processes were gone within {longest:.2f} s.")
     print("The last journal line at a kill:", dict(after))
 
 

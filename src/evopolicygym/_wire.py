@@ -60,7 +60,9 @@ _decode_checking_tensors = partial(msgpack.unpackb, **_unmarker(TensorValue))
 
 def decode_stream(data: bytes) -> Iterator[Any]:
     """The values of several encodings that were joined."""
-    reader = msgpack.Unpacker(io.BytesIO(data), max_buffer_size=2**31 - 1, **_unmarker(_checked_before))
+    reader = msgpack.Unpacker(
+        io.BytesIO(data), read_size=2**14, max_buffer_size=2**31 - 1, **_unmarker(_checked_before)
+    )
     yield from reader
 
 

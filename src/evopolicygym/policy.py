@@ -6,6 +6,8 @@ import math
 import struct
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
+from operator import attrgetter
 from types import MappingProxyType
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
@@ -38,6 +40,9 @@ _FLOATS = {
     dtype: (code, bytes(byte for byte in range(256) if byte & exponent != exponent))
     for dtype, code, exponent in (("float16", "<e", 0x7C), ("float32", "<f", 0x7F), ("float64", "<d", 0x7F))
 }
+
+
+_dtype_name = lru_cache(32)(attrgetter("name"))  # NumPy works the name out each time, slowly
 
 
 @dataclass(frozen=True, init=False)
@@ -79,7 +84,7 @@ class TensorValue:
     def from_numpy(cls, array: Any) -> TensorValue:
         """Copy a NumPy array of any layout and byte order."""
         array = array.astype(array.dtype.newbyteorder("<"), copy=False)
-        return cls(array.dtype.name, array.shape, array.tobytes())
+        return cls(_dtype_name(array.dtype), array.shape, array.tobytes())
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         import numpy

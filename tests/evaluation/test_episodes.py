@@ -186,6 +186,8 @@ def test_records_read_like_ones_built_by_hand():
         record.episode, record.policy_seed, observation, [Transition((1, [2]), s) for s in steps]
     )
     assert type(record) is EpisodeRecord and record == expected == pickle.loads(pickle.dumps(record))
+    columns = [(r.actions, r.rewards, r.observations([0, 3])) for r in (record, expected)]
+    assert columns == [([(1, [2])] * 3, [0] * 3, [observation] * 2)] * 2
     assert record.transitions[::-2] == expected.transitions[::-2] and record.transitions[-1].step.done
 
 

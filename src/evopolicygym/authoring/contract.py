@@ -1,7 +1,8 @@
 """What a Benchmark and its Environments promise, and the values that they exchange with the Host."""
 
 import dataclasses
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Annotated, Any, Protocol, runtime_checkable
@@ -102,19 +103,60 @@ class EpisodeRecord(Checked):
 
     @cached_property
     def total_reward(self) -> float:
-        return sum((transition.step.reward for transition in self.transitions), 0.0)
+        return sum(self.rewards, 0.0)
 
     @property
     def steps(self) -> int:
         return len(self.transitions)
 
+    @property
+    def actions(self) -> list[PolicyValue]:
+        return self._columns.actions()
+
+    @property
+    def rewards(self) -> list[float]:
+        return self._columns.rewards()
+
+    def observations(self, steps: Iterable[int]) -> list[PolicyValue]:
+        """What the Policy saw after each of these numbers of Actions; 0 is the initial observation."""
+        return list(map(self._columns.observation, steps))
+
+    @property
+    def _columns(self) -> "Columns":
+        return self.transitions if isinstance(self.transitions, Columns) else _ColumnsInMemory(self)
+
     def __getattr__(self, name: str) -> PolicyValue:
         if name != "initial_observation":
             raise AttributeError(f"an EpisodeRecord has no {name!r}")
-        return self.transitions.initial_observation  # type: ignore[attr-defined, no-any-return]  # on disk too
+        return self._columns.observation(0)  # the Host leaves that on disk too
 
     def __reduce__(self) -> tuple[Any, ...]:
         return EpisodeRecord, tuple(getattr(self, item.name) for item in dataclasses.fields(self))
+
+
+class Columns(ABC):
+    """An Episode by column, which on disk is several times quicker to read than by Transition."""
+
+    @abstractmethod
+    def actions(self) -> list[PolicyValue]: ...
+    @abstractmethod
+    def rewards(self) -> list[float]: ...
+    @abstractmethod
+    def observation(self, step: int) -> PolicyValue: ...
+
+
+@dataclass
+class _ColumnsInMemory(Columns):
+    record: EpisodeRecord
+
+    def actions(self) -> list[PolicyValue]:
+        return [transition.action for transition in self.record.transitions]
+
+    def rewards(self) -> list[float]:
+        return [transition.step.reward for transition in self.record.transitions]
+
+    def observation(self, step: int) -> PolicyValue:
+        return self.record.transitions[step - 1].step.observation if step else self.record.initial_observation
 
 
 @runtime_checkable

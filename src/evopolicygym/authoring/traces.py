@@ -1,10 +1,10 @@
 """Episodes as NumPy files, in bounded time and memory whatever the Evaluation's size."""
 
 import io
-import itertools
 import json
 import math
 import zipfile
+import zlib
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -50,17 +50,12 @@ def _trace(record: EpisodeRecord, room: int) -> bytes:
     size = _size(record.initial_observation) or 1
     steps = min(record.steps, MAX_STEPS)
     stride = math.ceil((steps + 1) / max(1, room // size))
-    observations, actions, rewards = [record.initial_observation], [], []
-    for number, transition in enumerate(itertools.islice(record.transitions, steps), 1):
-        step = transition.step
-        actions.append(transition.action)
-        rewards.append(step.reward)
-        if not number % stride:
-            observations.append(step.observation)
+    seen = range(0, steps + 1, stride)
+    observations, actions, rewards = record.observations(seen), record.actions[:steps], record.rewards[:steps]
     parts: list[dict[str, NDArray[Any]]] = [
         {"rewards": np.array(rewards, float)},
         dict(_columns("actions", actions)),
-        dict(_columns("observations", observations), observation_steps=np.arange(0, steps + 1, stride)),
+        dict(_columns("observations", observations), observation_steps=np.array(seen)),
     ]
     # Values that grow as the Episode goes on can pass the limit. The bulkiest part then goes.
     while len(content := _npz({k: v for part in parts for k, v in part.items()})) > ARTIFACT_MAX_BYTES:
@@ -116,5 +111,13 @@ def _npz(arrays: dict[str, NDArray[Any]]) -> bytes:
         for name, array in arrays.items():
             member = io.BytesIO()
             np.save(member, array)
-            archive.writestr(zipfile.ZipInfo(f"{name}.npy"), member.getvalue(), zipfile.ZIP_DEFLATED, 1)
+            content = member.getvalue()
+            archive.writestr(zipfile.ZipInfo(f"{name}.npy"), content, _method(content), 1)
     return buffer.getvalue()
+
+
+def _method(content: bytes) -> int:
+    """Full-precision floats barely shrink, and trying takes as long as playing the Episode."""
+    sample = content[(middle := len(content) // 2) : middle + 4096]
+    shrinks = len(zlib.compress(sample, 1)) < 0.8 * len(sample)
+    return zipfile.ZIP_DEFLATED if shrinks else zipfile.ZIP_STORED

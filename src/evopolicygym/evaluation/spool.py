@@ -13,8 +13,8 @@ from typing import Any, BinaryIO, NamedTuple, overload
 from lz4.block import compress, decompress
 
 from .._fields import unchecked
-from .._wire import decode, encoder
-from ..authoring.contract import Step, Transition
+from .._wire import decode, decode_stream, encoder
+from ..authoring.contract import Columns, Step, Transition
 
 # Where the observation starts, its size, the metrics' size, where the Action starts, its size, the reward.
 _ROW = struct.Struct("<QIIQId")
@@ -93,15 +93,22 @@ class Spool:
         return self._content[start : start + size]
 
 
-class Transitions(Sequence[Transition]):
+class Transitions(Sequence[Transition], Columns):
     """An Episode's Transitions, each read when it is asked for. It compares and slices like a tuple."""
 
     def __init__(self, spool: Spool, place: Place) -> None:
         self._spool, self._place = spool, place
 
-    @property
-    def initial_observation(self) -> Any:
-        return self._observation(self._place.start, self._place.initial_size)
+    def observation(self, step: int) -> Any:
+        if not step:
+            return self._observation(self._place.start, self._place.initial_size)
+        return self._observation(*self._row(range(len(self))[step - 1])[:2])
+
+    def actions(self) -> list[Any]:
+        return list(decode_stream(self.encoded_actions()))
+
+    def _row(self, index: int) -> tuple[Any, ...]:
+        return _ROW.unpack(self._spool.read(self._place.rows + index * _ROW.size, _ROW.size))
 
     def _observation(self, start: int, size: int) -> Any:
         data = self._spool.read(start, size)
@@ -129,8 +136,7 @@ class Transitions(Sequence[Transition]):
 
     def _read(self, index: int) -> Transition:
         read, place = self._spool.read, self._place
-        row = read(place.rows + index * _ROW.size, _ROW.size)
-        start, size, metrics_size, action_start, action_size, reward = _ROW.unpack(row)
+        start, size, metrics_size, action_start, action_size, reward = self._row(index)
         last = index == place.steps - 1
         step = unchecked(
             Step,

@@ -23,16 +23,11 @@ def command(benchmark: str, options: dict[str, Any], budget: int, as_json: bool)
     """
     from ..._json import to_json
     from ...catalog import load_benchmark
-    from ...run import AssessmentConfig, RunConfig, ValidationConfig
+    from ...run import simple_config
     from ...run.task import task_text
 
     spec = load_benchmark(benchmark, options).spec
-    config = RunConfig(
-        episode_budget=budget,
-        validation=ValidationConfig(episodes_per_candidate=16),
-        assessment=AssessmentConfig(episodes=32),
-    )
-    text = task_text(spec, config)
+    text = task_text(spec, simple_config(budget))
     if as_json:
         print_json(to_json(spec.as_dict()) | {"environment_digest": spec.environment_digest, "task": text})
     else:
