@@ -32,7 +32,11 @@ def make_policy(context):
 
 
 def starter_program(spec: BenchmarkSpec) -> Program:
-    action = sample_source(spec.action_space)
+    match spec.action_space:
+        case {"type": "discrete", "legal": str(key)}:
+            action: str | None = f"rng.choice(observation[{key!r}])"
+        case space:
+            action = sample_source(space)
     if action is None:
         raise BenchmarkError(
             f"cannot play {spec.id} at random: its Action space, {spec.action_space!r:.120}, is not in the "

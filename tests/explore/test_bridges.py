@@ -7,6 +7,7 @@ from evopolicygym import EvaluationConfig, Program, evaluate
 from evopolicygym.authoring import BenchmarkFixture, EpisodeSpec, check_benchmark
 from evopolicygym.errors import EvaluationError
 from evopolicygym.explore import ExploreBenchmark, ExploreConfig, explore, load_environment, replay
+from evopolicygym.starter import starter_program
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "explore"
 
@@ -43,6 +44,12 @@ def test_the_benchmark_conforms_and_ends_at_the_horizon():
     check_benchmark(benchmark, fixtures=[BenchmarkFixture(EpisodeSpec(1), (0, 1, 0))]).raise_for_errors()
     (episode,) = evaluate(always("observation['legal_actions'][-1]"), benchmark).episodes
     assert (episode.status, episode.steps) == ("completed", 3)
+
+
+def test_the_starter_plays_only_legal_actions():
+    benchmark = ExploreBenchmark(Economy, id="Economy")
+    result = evaluate(starter_program(benchmark.spec), benchmark, config=EvaluationConfig(episodes=4))
+    assert [episode.failure for episode in result.episodes] == [None] * 4
 
 
 @pytest.mark.parametrize("action", ["4", "True", "[0]"])
