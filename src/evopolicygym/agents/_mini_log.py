@@ -3,6 +3,7 @@
 
 import json
 
+import litellm.cost_calculator  # noqa: F401 - mini-swe-agent uses it unimported, and so finds no price
 from minisweagent.agents.default import DefaultAgent
 
 
@@ -11,5 +12,6 @@ class LoggingAgent(DefaultAgent):
 
     def add_messages(self, *messages):
         for message in messages:
-            print(json.dumps(message, default=str), flush=True)
+            extra = {name: part for name, part in message.get("extra", {}).items() if name != "raw_output"}
+            print(json.dumps(message | {"extra": extra}, default=str), flush=True)
         return super().add_messages(*messages)

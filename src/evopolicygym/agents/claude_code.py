@@ -104,13 +104,15 @@ def read_stream(logs: AgentLogs) -> AgentReport:
         elif event.get("type") == "assistant":
             error = event.get("error")
     models = result.get("modelUsage", {})
-    usage = total(map(_usage, models.values()))
-    usage = dataclasses.replace(usage, cost_usd=result.get("total_cost_usd"))
+    guessed = any(counts.get("costBasis") == "unknown" for counts in models.values())
+    cost = None if guessed else result.get("total_cost_usd")
+    usage = dataclasses.replace(total(map(_usage, models.values())), cost_usd=cost)
     if result.get("subtype") == "error_max_budget_usd":
         return AgentReport(usage=usage, models=tuple(models), cost_limit_reached=True)
-    if result.get("is_error") and logs.exit_status is not None:  # an interruption by the Host is no error
+    interrupted = logs.exit_status is None and result.get("subtype") == "error_during_execution"
+    if result.get("is_error") and not interrupted:
         error = f"{error or ''} {result.get('result') or ' '.join(result.get('errors', ()))}"
-    elif result.get("permission_denials") and not error:
+    elif result.get("permission_denials") and not interrupted:
         denied = ", ".join(sorted({denial["tool_name"] for denial in result["permission_denials"]}))
         message = f"It was denied the use of {denied}; see whether managed settings forbid that."
         return AgentReport(usage=usage, models=tuple(models), failure="tool_denied", message=message)

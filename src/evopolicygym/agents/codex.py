@@ -17,7 +17,6 @@ from .tool import COMMAND_SECONDS, Tool, flags, from_environment, toml, user_fol
 
 _SWITCHED_OFF = (
     *("apps", "plugins", "browser_use", "computer_use", "image_generation"),  # the account's, or the web
-    "multi_agent",
     "unified_exec_tty",  # the sandbox has no terminals
     "unbounded_connection_retries",  # or an outage would use up the Agent's time
 )
@@ -43,6 +42,8 @@ class Codex(Tool):
             "web_search": "disabled",
             "check_for_update_on_startup": False,
             "analytics": {"enabled": False},
+            "agents": {"enabled": False},  # their usage is not in its output
+            "allow_login_shell": False,  # which would drop its `apply_patch` from PATH
             "project_doc_max_bytes": 0,
             "project_root_markers": [],  # nothing from the folders above
             "background_terminal_max_timeout": COMMAND_SECONDS * 1000,

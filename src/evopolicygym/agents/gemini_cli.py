@@ -8,8 +8,8 @@ from .._fields import Text
 from .install import Install
 from .invocation import AgentInvocation, AgentLogs, AgentReport, Usage
 from .login import Login
-from .reading import json_lines, report, total
-from .tool import COMMAND_SECONDS, Tool, dotenv, flags, from_environment, user_folder
+from .reading import json_lines, last_complaint, report, total
+from .tool import COMMAND_SECONDS, Tool, dotenv, flags, from_environment, toml, user_folder
 
 _LOGIN_HOSTS = ("cloudcode-pa.googleapis.com", "oauth2.googleapis.com", "www.googleapis.com")
 _SETTINGS = {
@@ -19,10 +19,10 @@ _SETTINGS = {
     "context": {"memoryBoundaryMarkers": [], "fileFiltering": {"respectGitIgnore": False}},
     "experimental": {"enableAgents": False},
     "tools": {
-        "exclude": ["google_web_search", "web_fetch"],
         "shell": {"enableInteractiveShell": False, "inactivityTimeout": COMMAND_SECONDS},
     },
 }
+_NO_WEB = {"rule": [{"toolName": ["google_web_search", "web_fetch"], "decision": "deny", "priority": 999}]}
 
 
 @dataclass(frozen=True)
@@ -41,19 +41,19 @@ class GeminiCli(Tool):
         provider |= {"GOOGLE_GEMINI_BASE_URL": self.base_url} if self.base_url else {}
         # Google does not replace a refresh token when it is used, so the copy may refresh itself.
         login = Login(folder / "oauth_creds.json", ".gemini/oauth_creds.json", lambda all: (all, math.inf))
-        keyed = "GEMINI_API_KEY" in provider
-        subscribed = not keyed and login.read()[0]
-        self.require_login(keyed or subscribed)
-        method = (
-            {"selectedType": "gemini-api-key" if keyed else "oauth-personal"} if keyed or subscribed else {}
-        )
+        settings = folder / "settings.json"  # not parsed, since it may hold comments
+        chosen = settings.is_file() and b'"oauth-personal"' in settings.read_bytes()
+        subscribed = (chosen or "GEMINI_API_KEY" not in provider) and login.read()[0]
+        self.require_login(subscribed or "GEMINI_API_KEY" in provider)
+        method = {"selectedType": "oauth-personal" if subscribed else "gemini-api-key"}
         options = {"--output-format": "stream-json", "--approval-mode": "yolo", "--model": self.model}
         host = provider.get("GOOGLE_GEMINI_BASE_URL", "generativelanguage.googleapis.com")
         return AgentInvocation(
             (*install.command, "--skip-trust", *flags(options | {"--prompt": task})),
             environment=provider | {"GEMINI_CLI_NO_RELAUNCH": "true", "NO_BROWSER": "true"},
             home_files={
-                ".gemini/settings.json": json.dumps(_SETTINGS | {"security": {"auth": method}}).encode()
+                ".gemini/settings.json": json.dumps(_SETTINGS | {"security": {"auth": method}}).encode(),
+                ".gemini/policies/no-web.toml": toml(_NO_WEB),
             },
             login=login if subscribed else None,
             hosts=_LOGIN_HOSTS if subscribed else (host,),
@@ -64,6 +64,7 @@ class GeminiCli(Tool):
     def read(self, logs: AgentLogs) -> AgentReport:
         result = next((event for event in json_lines(logs.stdout) if event.get("type") == "result"), {})
         error = result.get("error", {}).get("message", "") if result.get("status") == "error" else None
+        error = error if result else last_complaint(logs, r"Attempt \d+ failed")
         answers = {entry["id"]: entry for entry in json_lines(logs.kept) if entry.get("tokens")}.values()
         if (counts := result.get("stats", {})).get("total_tokens"):
             usage = _usage(counts["input_tokens"], counts["cached"], counts["total_tokens"])

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from importlib.metadata import Distribution, distributions
 from pathlib import Path
+from typing import Any
 
 from ..errors import AgentRunError
 
@@ -43,19 +44,21 @@ def program_install(executable: str) -> Install:
             Path.exists, map(Path(node).parent.parent.joinpath, ("ssl/openssl.cnf", "ssl/cert.pem"))
         )
         paths += [node, *filter(os.path.isabs, libraries), *map(str, settings)]
-    if "node_modules" in program.parts:
-        packages = [folder for folder in program.parents if _is_node_package(folder)]
-        paths += map(str, _node_packages(packages[0], set())) if packages else ()
-    with tempfile.TemporaryDirectory() as home:
-        printed = _output(*command, "--version", environment={"HOME": home, "PATH": os.defpath})
+    if package := next(filter(_is_node_package, program.parents), None):
+        paths += map(str, _node_packages(package, set()))
+        printed = str(_manifest(package).get("version"))
+    else:
+        with tempfile.TemporaryDirectory() as home:
+            printed = _output(*command, "--version", environment={"HOME": home, "PATH": os.defpath})
     version = re.search(r"\d+\.\d+\S*", printed)
     return Install(tuple(command), version[0] if version else "unknown", tuple(dict.fromkeys(paths)))
 
 
 def python_install(executable: str, distribution: str, module: str) -> Install:
     """A Python tool with what it depends on. Its environment may hold simulators too; they stay out."""
-    if not (interpreter := _interpreter(Path(executable))) or "python" not in os.path.basename(interpreter):
-        raise AgentRunError(f"{executable} is not a Python script; set `executable` to the one that pip made")
+    interpreter = _interpreter(Path(executable)) or ""
+    if "python" not in os.path.basename(interpreter):  # a version manager's stand-in has a Python beside it
+        interpreter = os.path.join(os.path.dirname(executable), "python3")
     python, prefix, library, code, folders = json.loads(
         _output(interpreter, "-I", "-c", _PYTHON_PROBE, module)
     )
@@ -82,13 +85,15 @@ def _interpreter(program: Path) -> str | None:
 
 def _output(*command: str, environment: dict[str, str] | None = None) -> str:
     try:
-        done = subprocess.run(command, input=b"", capture_output=True, timeout=60, env=environment)
-    except (OSError, subprocess.TimeoutExpired) as error:
-        raise AgentRunError(f"{command[0]} does not start: {error}") from error
-    if done.returncode:
-        raise AgentRunError(
-            f"{command[0]} does not start: {done.stderr[-400:].decode(errors='replace').strip()}"
+        done = subprocess.run(
+            command, input=b"", capture_output=True, timeout=60, env=environment, check=True
         )
+    except (OSError, subprocess.SubprocessError) as error:
+        said = (getattr(error, "stderr", None) or b"").decode(errors="replace").strip().rpartition("\n")[2]
+        raise AgentRunError(
+            f"{command[0]} does not start: {said or error}. If the tool is behind a wrapper, "
+            "set the Agent's option executable to the program itself."
+        ) from error
     return done.stdout.decode(errors="replace")
 
 
@@ -97,11 +102,15 @@ def _is_node_package(folder: Path) -> bool:
     return parent.name == "node_modules" and (folder / "package.json").is_file()
 
 
+def _manifest(package: Path) -> Any:
+    return json.loads((package / "package.json").read_bytes())
+
+
 def _node_packages(package: Path, seen: set[Path]) -> Iterator[Path]:
     """The package, and its dependencies wherever Node.js would find them."""
     seen.add(package)
     yield package
-    manifest = json.loads((package / "package.json").read_bytes())
+    manifest = _manifest(package)
     for name in {**manifest.get("dependencies", {}), **manifest.get("optionalDependencies", {})}:
         places = (folder / "node_modules" / name for folder in (package, *package.parents))
         found = next((place.resolve() for place in places if (place / "package.json").is_file()), None)

@@ -22,6 +22,8 @@ AgentFailure: TypeAlias = Literal[
 # In a command, this stands for what earlier starts of the Agent have left of `max_cost_usd`.
 COST_LEFT = "<cost left>"
 
+LOG_CUT = b"[the log is too long: only its end follows]\n"
+
 _SHORTEST_SECRET = 8  # anything shorter would match ordinary text
 
 

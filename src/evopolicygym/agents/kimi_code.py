@@ -8,7 +8,7 @@ from .._fields import Text
 from .install import Install
 from .invocation import AgentInvocation, AgentLogs, AgentReport, Usage
 from .login import RENEWAL_PROMPT, Login, secrets_in
-from .reading import json_lines, report, total
+from .reading import json_lines, last_complaint, report, total
 from .tool import Tool, flags, toml, user_folder, user_settings
 
 _HOST = "https://api.moonshot.ai/v1"
@@ -23,9 +23,7 @@ class KimiCode(Tool):
 
     name = "kimi-code"
     how_to_install = "npm install -g @moonshot-ai/kimi-code"
-    how_to_log_in = (
-        "run `kimi login` and name a model that it lists, or set KIMI_MODEL_API_KEY and name a model"
-    )
+    how_to_log_in = "run `kimi login` or set KIMI_MODEL_API_KEY, and name a model that it has"
 
     def invoke(self, install: Install, task: str) -> AgentInvocation:
         folder = user_folder("KIMI_CODE_HOME", ".kimi-code")
@@ -40,7 +38,7 @@ class KimiCode(Tool):
         settings = {
             "providers": {model["provider"]: provider} if provider else {},
             "models": {alias: model} if provider else {},
-            "tools": {"disabled": ["WebSearch", "FetchURL"]},
+            "tools": {"disabled": ["WebSearch", "FetchURL", "Grep", "Glob"]},  # two would download ripgrep
         }
         options = {"--model": alias, "--output-format": "stream-json", "--prompt": task}
         return AgentInvocation(
@@ -65,7 +63,10 @@ class KimiCode(Tool):
 
     def read(self, logs: AgentLogs) -> AgentReport:
         answers = [entry for entry in json_lines(logs.kept) if entry.get("type") == "usage.record"]
-        error = logs.stderr.read_bytes()[-600:].decode(errors="replace") if logs.exit_status else None
+        last = [{}, *json_lines(logs.stdout)][-1]
+        error = last_complaint(logs, "error: failed to run prompt") if logs.exit_status else None
+        if not error and last.get("type") == "turn.step.retrying":
+            error = f"{last.get('status_code')} {last.get('error_message')}"
         usage = total(_usage(answer["usage"]) for answer in answers)
         return report(logs, usage, error, (answer["model"] for answer in answers))
 

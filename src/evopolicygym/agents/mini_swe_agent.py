@@ -9,7 +9,7 @@ from .._fields import Text
 from .install import Install, python_install
 from .invocation import COST_LEFT, AgentInvocation, AgentLogs, AgentReport, Usage
 from .providers import Provider
-from .reading import json_lines, report, total
+from .reading import json_lines, report, total_of_log
 from .tool import COMMAND_SECONDS, Tool, dotenv, flags, from_environment, user_folder
 
 _PACKAGES = ".mini-swe-agent"  # in the private home: links to what it may import
@@ -56,8 +56,7 @@ class MiniSweAgent(Tool):
         return AgentInvocation(
             (*install.command, "-I", "-S", "-c", _START, *configs, *flags(options)),
             environment={
-                **({} if self.variables else {key: found.get(key, "none")}),  # a client insists on one
-                **({key: found[key]} if key in found else {}),
+                key: found.get(key, "none"),  # the client insists on one, even for a local server
                 "MSWEA_CONFIGURED": "1",
                 "MSWEA_SILENT_STARTUP": "1",
                 "LITELLM_LOCAL_MODEL_COST_MAP": "True",
@@ -80,7 +79,7 @@ class MiniSweAgent(Tool):
     def read(self, logs: AgentLogs) -> AgentReport:
         extras = [message.get("extra", {}) for message in json_lines(logs.stdout)]
         answers = [extra for extra in extras if isinstance(extra.get("response"), dict)]
-        usage, last = total(map(_usage, answers)), extras[-1] if extras else {}
+        usage, last = total_of_log(logs.stdout, map(_usage, answers)), extras[-1] if extras else {}
         models = tuple(dict.fromkeys(answer["response"]["model"] for answer in answers))
         status = last.get("exit_status")
         if status == "LimitsExceeded":

@@ -12,7 +12,7 @@ from .install import Install
 from .invocation import AgentInvocation, AgentLogs, AgentReport, Usage
 from .login import RENEWAL_PROMPT, Login
 from .providers import Provider
-from .reading import json_lines, report, total
+from .reading import json_lines, last_complaint, report, total_of_log
 from .tool import COMMAND_SECONDS, Tool, flags, from_environment, user_folder
 
 _SWITCHED_OFF = (
@@ -23,7 +23,12 @@ _SWITCHED_OFF = (
     "CLAUDE_CODE",
     "EXTERNAL_SKILLS",
 )
-_DENIED = ("webfetch", "websearch", "question", "task")  # the usage of a `task` is not in its output
+_PLUGIN_LIBRARY = b'{"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}'
+_DENIED = (
+    *("webfetch", "websearch", "question"),
+    *("grep", "glob"),  # for these it would download ripgrep
+    "task",  # whose usage is not in its output
+)
 
 
 @dataclass(frozen=True)
@@ -67,6 +72,9 @@ class OpenCode(Tool):
                 "OPENCODE_EXPERIMENTAL_BASH_DEFAULT_TIMEOUT_MS": str(COMMAND_SECONDS * 1000),
             },
             home_files={
+                # With these two in place, it does not try to fetch the library for plug-ins.
+                ".config/opencode/node_modules/.keep": b"",
+                ".config/opencode/package-lock.json": _PLUGIN_LIBRARY,
                 ".config/opencode/opencode.json": self._settings(provider, url, key),
                 **({".cache/opencode/models.json": catalog.read_bytes()} if catalog.is_file() else {}),
             },
@@ -95,8 +103,11 @@ class OpenCode(Tool):
                 error = None
             elif event.get("type") == "error":
                 details = event["error"].get("data", {})
-                error = f"{event['error'].get('name')} {details.get('statusCode', '')} {details.get('message', '')}"
-        return report(logs, total(steps), error)
+                parts = (event["error"].get("name"), details.get("statusCode"), details.get("message"))
+                error = " ".join(map(str, filter(None, parts)))
+        if retried := logs.exit_status is None and last_complaint(logs, r'\S+ level=ERROR .*"stream error"'):
+            error = retried.partition("error.error=")[2]  # it waits as long as the provider asks it to
+        return report(logs, total_of_log(logs.stdout, steps), error)
 
 
 def _lend(provider: str, logins: Any) -> tuple[Any, float]:

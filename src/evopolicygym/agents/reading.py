@@ -7,10 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from .invocation import AgentFailure, AgentLogs, AgentReport, Usage
+from .invocation import LOG_CUT, AgentFailure, AgentLogs, AgentReport, Usage
 
 _SIGNS: dict[AgentFailure, str] = {
-    "rate_limited": r"\b429\b|rate.?limit|too many requests|usage.?limit|quota|resource.?exhausted|credit balance",
+    "rate_limited": r"\b429\b|(rate|usage).?limit|too many requests|quota|resource.?exhausted|credit balance",
     "not_logged_in": r"\b401\b|authenticat|unauthori[sz]ed|not logged in|\b(log|sign).?in\b|api.?key",
 }
 
@@ -31,6 +31,12 @@ def total(parts: Iterable[Usage]) -> Usage:
     return Usage(**{name: sum(column) for name, column in columns.items() if None not in column})
 
 
+def total_of_log(path: Path, parts: Iterable[Usage]) -> Usage:
+    """For a tool that reports each answer by itself: the sum is unknown if the log lost its middle."""
+    with path.open("rb") as lines:
+        return Usage() if LOG_CUT in lines else total(parts)
+
+
 def report(logs: AgentLogs, usage: Usage, error: str | None, models: Iterable[str] = ()) -> AgentReport:
     """`error` is the tool's own last complaint, never text that the model or its commands wrote."""
     failure: AgentFailure | None = None
@@ -41,6 +47,14 @@ def report(logs: AgentLogs, usage: Usage, error: str | None, models: Iterable[st
         failure = _named(error)
     message = " ".join(re.sub(r"\x1b\[[\d;]*m", "", error or "").split())[:600]
     return AgentReport(usage=usage, failure=failure, message=message, models=tuple(dict.fromkeys(models)))
+
+
+def last_complaint(logs: AgentLogs, pattern: str) -> str | None:
+    """The last line of stderr that starts with `pattern`, unless the tool got on with its work after it."""
+    if logs.exit_status == 0 or logs.stderr.stat().st_mtime < logs.stdout.stat().st_mtime - 1:
+        return None
+    text = logs.stderr.read_bytes().decode(errors="replace")
+    return next(reversed(re.findall(f"^{pattern}.*", text, re.MULTILINE)), None)
 
 
 def _named(error: str) -> AgentFailure | None:

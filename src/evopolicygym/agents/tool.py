@@ -84,9 +84,7 @@ class Tool(Checked, ABC):
         addresses = (*own.hosts, *from_environment(*_PROXIES).values())
         return dataclasses.replace(
             own,
-            recorded_command=tuple(
-                "<task.md>" if task.instructions in word else word for word in own.command
-            ),
+            recorded_command=tuple(word.replace(task.instructions, "<task.md>") for word in own.command),
             identity={"name": self.name, "version": install.version}
             | {name: str(value) for name, value in settings.items() if name not in _NOT_IDENTITY},
             instructions=task.instructions,
@@ -155,4 +153,6 @@ def toml(settings: Mapping[str, Any]) -> bytes:
 def _toml_value(value: object) -> str:
     if isinstance(value, Mapping):
         return "{" + ", ".join(f"{_toml_value(k)} = {_toml_value(v)}" for k, v in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_toml_value, value))}]"
     return json.dumps(value, ensure_ascii=False)

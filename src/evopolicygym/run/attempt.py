@@ -61,32 +61,30 @@ class Attempt:
             session = Session(self._recorder, self._judge, workspace, self._task, self._secrets)
             stack.enter_context(closing(Server(quarters.session, selector, partial(self._answer, session))))
             self._announce()
-            start = time.monotonic()
+            start = self._last_answer = time.monotonic()
             process = stack.enter_context(closing(AgentProcess(orders, self._recorder.journal.descriptor)))
             self._process = process
             selector.register(process, selectors.EVENT_READ, lambda: self._hear(process))
             self._serve(selector, session, process)
-            self._recorder.append(self._ended(session, quarters.home, time.monotonic() - start))
+            self._recorder.append(self._ended(session, quarters.home, start))
 
     def _cost_left(self, limit: float) -> float:
-        ends = [attempt.ended for attempt in self._state.attempts if attempt.ended]
-        # A start that failed before any answer of the model has no cost to report.
-        if any(
-            e.report.usage.cost_usd is None and (e.report.usage.input_tokens or not e.report.failure)
-            for e in ends
-        ):
+        reports = [attempt.ended.report for attempt in self._state.attempts if attempt.ended]
+        # A start that failed before the model's first answer has no cost to report.
+        costs = [r.usage.cost_usd for r in reports if r.usage.input_tokens or not r.failure]
+        spent = sum(filter(None, costs))
+        if None in costs or spent >= limit:
+            so_far = "an unknown amount" if None in costs else f"${spent:.2f}"
             raise AgentRunError(
-                "the Agent's cost so far is unknown, so resume without max_cost_usd, or close the Run"
-            )
-        if (spent := sum(end.report.usage.cost_usd or 0 for end in ends)) >= limit:
-            raise AgentRunError(
-                f"the Agent has cost ${spent:.2f} already; raise max_cost_usd, or close the Run"
+                f"the Agent has cost {so_far} so far, so its limit of ${limit:g} cannot be kept; "
+                "resume with a higher max_cost_usd or with none, or close the Run"
             )
         return limit - spent
 
     def _answer(self, session: Session, request: bytes) -> dict[str, Any]:
         answer = session.answer(request)
         self._update_login()  # it may have expired during a long Evaluation
+        self._last_answer = time.monotonic()
         return answer
 
     def _update_login(self) -> None:
@@ -160,9 +158,9 @@ class Attempt:
         else:
             self._ending = kind, content
 
-    def _ended(self, session: Session, home: Path, seconds: float) -> events.AgentEnded:
+    def _ended(self, session: Session, home: Path, start: float) -> events.AgentEnded:
         assert self._ending
-        kind, content = self._ending
+        (kind, content), seconds = self._ending, time.monotonic() - start
         if kind == "failed":
             report = AgentReport(failure="not_installed", message=content)
             return events.AgentEnded("agent_failed", content, None, seconds, report)
@@ -178,6 +176,8 @@ class Attempt:
             reason, cause = "agent_exited", "the Agent reached its cost limit"
         elif report.failure:
             cause = f"{report.failure}: {report.message}"
+            if timed_out:  # it waited for its provider to the end, and a resume needs time
+                seconds = self._last_answer - start
         elif timed_out:
             cause = f"the Agent's {self._state.config.agent_timeout_seconds:g} s ran out"
         elif status:

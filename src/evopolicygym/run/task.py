@@ -10,9 +10,11 @@ from .config import RunConfig
 # The text often travels as one argument of a command, which Linux limits to 128 KiB.
 _FIELD_BYTES = 16_000
 
+# Every sentence must hold for any Agent, with or without the sandbox.
 _TEXT = """\
 Write a Policy that gets the {best} possible {metric} on the Benchmark described at the end. \
-You work alone: nobody will answer a question.
+Edit the Program in `program/`, submit it, read the Feedback, and repeat; then call `finish`. \
+You work alone: nobody will answer a question, and the Run ends when you stop.
 
 # Your Program
 
@@ -20,20 +22,25 @@ You work alone: nobody will answer a question.
 `act(observation)`. Each Episode starts a fresh process, calls `make_policy` once, and calls `act` \
 for every step. Nothing carries over to the next Episode, so what you learn must go into the files.
 
-- `context` has `observation_space`, `action_space`, `metadata`, `environment_parameters` and `policy_seed`.
-- Actions are plain Python: None, bool, int, finite float, str, bytes, list, tuple, dict, or \
-`evopolicygym.policy.TensorValue`. Convert NumPy values with `.tolist()` or `.item()`. \
-`numpy.asarray(tensor)` reads a tensor observation.
+- `context` has the attributes `observation_space`, `action_space`, `environment_parameters` and \
+`metadata`, as given at the end, and `policy_seed`.
+- Observations and Actions are plain Python: None, bool, int, finite float, str, bytes, list, tuple, \
+dict, or `evopolicygym.policy.TensorValue`, which `numpy.asarray` reads. Convert NumPy values with \
+`.tolist()` or `.item()` before you return them.
 - An invalid Action is never clipped or repaired. It fails the Episode, as does an exception or \
 more than {episode_seconds:g} s of the Policy's own time in one Episode. Failed Episodes count in the score.
 - A Program may hold other modules and data files (1,000 files, 16 MiB each, 64 MiB in all), and may \
-import the standard library and {packages}. It has no network and cannot start processes.
+import the standard library and {packages}. It must not use the network, other processes or \
+files outside itself.
 
 # Your workspace
 
-- `program/` is yours, and is what you submit. `analysis/` is yours, for scripts and notes.
-- `feedback/` is read-only. `feedback/latest.json` points to the newest result. Each \
-`feedback/submissions/<id>/` has a `feedback.json`, with every Episode's outcome{details}, and `artifacts/`.
+You start in it, and `$EVOPOLICYGYM_WORKSPACE` is its path.
+
+- Write only in `program/`, which holds a Program to start from, and in `analysis/`, which is for your \
+scripts and notes. `python` can import what a Policy can.
+- `feedback/latest.json` points to the newest Feedback. Each `feedback/submissions/<id>/` has a \
+`feedback.json`, with every Episode's outcome{details}, and any `artifacts/`.
 {skills}
 # Commands
 
@@ -46,16 +53,18 @@ Each prints one line of JSON. Only `submit` costs budget, and a refused request 
     evopolicygym-session restore ID       put an earlier Program back in program/
     evopolicygym-session finish ID{more}    name your best and end the Run
 
-`submit` waits for its Episodes. If it is cut off, they still count: look at `status` before you repeat it.
+`submit` waits for its Episodes, which can take minutes, and prints an ID such as `submission-000001`. \
+If it is cut off, they still count: look at `status` before you repeat it.
 
 # Rules and limits
 
 - Budget: {budget} Episodes, from a pool with indices 0 to {last_index}. An index is the same Episode \
 every time, and every use is charged.
 - At most {submissions} Submissions, of at most {episode_limit} Episodes each. {spending}
-- Time: {agent_seconds:g} s of wall-clock time, Evaluations included.
-- Meet the Environment only through `submit`. Do not run or look for its simulator, its seeds or the Run's record.
-- Call `finish` before your time ends. {selection}{assessment}
+- Time: {agent_seconds:g} s of wall-clock time, your thinking and the Evaluations included.
+- Meet the Environment only through `submit`. Do not run or look for its simulator, its seeds or the \
+Run's record. Do not use the internet or install anything.
+- Call `finish` before your time ends. Only what you have submitted counts. {selection}{assessment}
 
 # The Benchmark: {id}
 

@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import IO
 
+from ..agents.invocation import LOG_CUT
+
 HEAD_BYTES, TAIL_BYTES = 48 * 2**20, 16 * 2**20
 _PIECE_BYTES = 2**20
 _SCRUB_BYTES = 2**28  # of each file: a sparse one can be as large as it likes
@@ -45,7 +47,7 @@ def copy_log(
                 write(piece)
             else:
                 if not tail:
-                    write(b"\n[the log is too long: only its end follows]\n")
+                    write(b"\n" + LOG_CUT)
                 tail.append(piece)
                 held += len(piece)
                 while held > TAIL_BYTES:
@@ -73,11 +75,12 @@ def keep_logs(home: str, pattern: str, path: str, secrets: list[bytes]) -> None:
     with suppress(OSError, RecursionError):
         for folder, _, names, parent in os.fwalk(home):
             for name in sorted(names):
-                if fnmatch.fnmatchcase(os.path.relpath(os.path.join(folder, name), home), pattern):
-                    facts = os.stat(name, dir_fd=parent, follow_symlinks=False)
-                    if stat.S_ISREG(facts.st_mode) and (room := room - facts.st_size) >= 0:
-                        with open(os.open(name, os.O_RDONLY | os.O_NOFOLLOW, dir_fd=parent), "rb") as source:
-                            copy_log(source, path, secrets)
+                facts = os.stat(name, dir_fd=parent, follow_symlinks=False)
+                wanted = fnmatch.fnmatchcase(os.path.relpath(os.path.join(folder, name), home), pattern)
+                if wanted and stat.S_ISREG(facts.st_mode) and facts.st_size <= room:
+                    room -= facts.st_size
+                    with open(os.open(name, os.O_RDONLY | os.O_NOFOLLOW, dir_fd=parent), "rb") as source:
+                        copy_log(source, path, secrets)
 
 
 def scrub(folder: str, secrets: list[bytes]) -> None:
