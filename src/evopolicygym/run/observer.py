@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
@@ -12,6 +13,8 @@ import msgspec
 from .._text import plain
 from .events import Event, RunResumed
 from .state import RunState
+
+_QUIET_SECONDS = 1  # a log needs no line for each of a hundred quick Submissions
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,7 @@ class ConsoleProgress:
         self._live = self._stream.isatty()
         self._budget, self._sign = 0, 1
         self._best: float | None = None
-        self._standing = ""
+        self._standing, self._said = "", 0.0
 
     def on_event(self, event: RunEvent) -> None:
         fields = event.fields
@@ -60,11 +63,12 @@ class ConsoleProgress:
                 self._say(f"{fields['benchmark']['id']}: a budget of {self._budget} Episodes")
             case "submission_published":
                 score = fields["evaluation"]["score"]
-                if self._best is None or self._sign * score > self._sign * self._best:
+                if improved := self._best is None or self._sign * score > self._sign * self._best:
                     self._best = score
                 spent = self._budget - fields["episodes_remaining"]
                 self._standing = f"spent {spent}/{self._budget}  best {self._best:.6g}"
-                self._say(f"{fields['submission_id']}  {self._standing}  score {score:.6g}", keep=False)
+                if self._live or improved or time.monotonic() - self._said > _QUIET_SECONDS:
+                    self._say(f"{fields['submission_id']}  {self._standing}  score {score:.6g}", keep=False)
             case "evaluation_progressed" if self._live:
                 progress = f"{fields['stage']} {fields['done']}/{fields['total']}"
                 self._say(f"{fields['submission_id']}  {self._standing}  {progress}", keep=False)
@@ -80,5 +84,6 @@ class ConsoleProgress:
                 self._say(f"the Run has ended: {fields['terminal_reason']}")
 
     def _say(self, line: str, keep: bool = True) -> None:
+        self._said = time.monotonic()
         start, end = ("\r\x1b[K", "\n" if keep else "") if self._live else ("", "\n")
         print(start + plain(line).strip(), end=end, file=self._stream, flush=True)
