@@ -32,7 +32,7 @@ def file(tmp_path, furnish):
         ("repeats", "repeat", "no key 'repeat'. Did you mean 'repeats'?"),
         ("repeats = 2", "repeats = 0", "repeats is 0"),
         ("repeats = 2", 'repeats = "2"', "repeats is '2'"),
-        ("repeats = 2", "repeats = two", "line 2"),
+        ("repeats = 2", "repeats =\xa02", r"(at line 2, column 10): 'repeats =\xa02'"),
         ("budget", "budgt", "[run]: there is no key 'budgt'. Did you mean 'budget'?"),
         ("budget = 8", "budget = -1", "[run]: budget is -1"),
         ("budget = 8", "assessment = 0", "[run]: assessment is 0"),

@@ -63,14 +63,15 @@ def test_intervals_cover_where_a_percentile_bootstrap_falls_short(shape, benchma
     found = coverage(shape, benchmarks, repeats, trials=300)  # a standard error of 0.013
     assert 0.93 <= found["IQM"] < 1 and found["beats"] >= 0.93
     assert found["IQM by percentiles"] < 0.92
-    if shape == "normal":
-        assert found["mean"] == pytest.approx(0.95, abs=0.03)
+    assert found["mean"] == pytest.approx(0.95, abs=0.04)
 
 
 def test_estimates_agree_with_scipy_and_with_published_values():
-    sample = [80.2, 49.5, 71.0]
-    mean = estimates.mean(sample)
-    assert (mean.low, mean.high) == pytest.approx(stats.ttest_1samp(sample, 0).confidence_interval())
+    for sample in [80.2, 49.5], [1, 2, 4, 6, 7]:
+        mean = estimates.mean(sample)
+        assert (mean.low, mean.high) == pytest.approx(stats.ttest_1samp(sample, 0).confidence_interval())
+    low, high = stats.ttest_1samp(one_bad := [80, 78, 79, 20], 0).confidence_interval()
+    assert estimates.mean(one_bad).low < low and estimates.mean(one_bad).high == pytest.approx(high)
     strata = [[1, 9, 4, 2], [7, 3, 100, 5]]
     assert estimates.interquartile_mean(strata).value == pytest.approx(
         stats.trim_mean(strata, 0.25, axis=None)

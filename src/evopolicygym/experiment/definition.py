@@ -147,11 +147,13 @@ def located(place: str) -> Iterator[None]:
 
 def _read(file: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(file.read_text("utf-8-sig"))
+        return tomllib.loads(text := file.read_text("utf-8-sig"))
     except UnicodeError as error:
         raise ConfigError("this is not UTF-8 text; save it again with that encoding") from error
     except tomllib.TOMLDecodeError as error:
-        raise ConfigError(f"this is not valid TOML: {error}") from error
+        number = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(number[1]) - 1 if number else -1]  # its repr shows unseen characters
+        raise ConfigError(f"this is not valid TOML: {error}: {line!r:.100}") from error
     except OSError as error:
         raise ConfigError(f"cannot read it: {error.strerror}") from error
 

@@ -23,12 +23,22 @@ class Estimate:
 
 
 def mean(sample: Sample) -> Estimate:
-    """Student's interval. Equal values get none: a few of them do not show that there is no spread."""
-    from scipy import stats
+    """Student's interval, stretched on the side of a long tail by Willink's correction for skewness.
 
+    Equal values get none: a few of them do not show that there is no spread.
+    """
     if min(sample) == max(sample):
         return Estimate(float(sample[0]))
-    return _around(float(numpy.mean(sample)), stats.sem(sample), len(sample) - 1)
+    n, value, deviation = len(sample), float(numpy.mean(sample)), float(numpy.std(sample, ddof=1))
+    cubes = (((numpy.asarray(sample) - value) / deviation) ** 3).sum()
+    lean = cubes * n**0.5 / (6 * (n - 1) * (n - 2)) if n > 2 else 0
+
+    def reach(lean: float) -> float:
+        t = _student(n - 1)
+        root = numpy.cbrt(1 + 6 * lean * (t - lean))
+        return float(max(t, 3 * (t - lean) / (root**2 + root + 1)) * deviation / n**0.5)
+
+    return Estimate(value, value - reach(lean), value + reach(-lean))
 
 
 def interquartile_mean(strata: Sequence[Sample]) -> Estimate:
@@ -63,7 +73,8 @@ def interquartile_mean(strata: Sequence[Sample]) -> Estimate:
     error = max(resampled.standard_error, variances(3).sum() ** 0.5 / len(samples))
     parts = variances(0)
     freedom = parts.sum() ** 2 / (parts**2 / (sizes - 1)).sum() if parts.any() else sizes.min() - 1
-    return _around(value, error, freedom) if error > 1e-12 else Estimate(value)
+    half = float(_student(freedom) * error)
+    return Estimate(value, value - half, value + half) if half > 1e-12 else Estimate(value)
 
 
 def _middle_half(values: Any, weights: Any) -> Any:
@@ -73,11 +84,10 @@ def _middle_half(values: Any, weights: Any) -> Any:
     return 2 * (numpy.take_along_axis(values, order, -1) * inside).sum(-1)
 
 
-def _around(value: float, error: float, freedom: float) -> Estimate:
+def _student(freedom: float) -> float:
     from scipy import special
 
-    half = special.stdtrit(freedom, _UPPER) * error
-    return Estimate(float(value), float(value - half), float(value + half))
+    return float(special.stdtrit(freedom, _UPPER))
 
 
 def probability_of_improvement(ours: Sequence[Sample], theirs: Sequence[Sample]) -> Estimate:

@@ -23,7 +23,16 @@ from ..starter import starter_program
 from .definition import AGENT_KEYS, AgentEntry, BenchmarkEntry, Experiment, located
 from .jobs import RandomJob, RunJob, require_apart
 from .layout import RANDOM, Folder, Manifest, Slot, Terms
-from .terms import GRANTS, as_terms, benchmark_terms, fingerprint, limit_terms, sandbox_terms, short
+from .terms import (
+    GRANTS,
+    as_terms,
+    benchmark_terms,
+    fingerprint,
+    limit_terms,
+    option_terms,
+    sandbox_terms,
+    short,
+)
 
 
 @dataclass(frozen=True)
@@ -140,7 +149,7 @@ class Matrix:
             for path in (*execution.paths, *execution.writable_paths):
                 self._shown(path)
             named |= {name: sorted(getattr(execution, name)) for name in GRANTS if getattr(execution, name)}
-        terms = as_terms(entry.options | named) | sandbox_terms(stored_execution(execution))
+        terms = option_terms(entry.options) | as_terms(named) | sandbox_terms(stored_execution(execution))
         return _Entrant(origin, execution, skills, terms)
 
     def _shown(self, path: str) -> Path:

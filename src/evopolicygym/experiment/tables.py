@@ -139,7 +139,7 @@ _LATEX = {
 
 
 def to_latex(board: Leaderboard) -> str:
-    """Tables for `\\input`, which need the packages booktabs and adjustbox."""
+    """Tables for `\\input`, which need the packages booktabs and graphicx."""
 
     def escaped(text: str) -> str:
         return re.sub(r"(?<![\w-])-(?=\d)", "$-$", _one_line(text).translate(str.maketrans(_LATEX)))
@@ -147,16 +147,17 @@ def to_latex(board: Leaderboard) -> str:
     def line(row: Sequence[str]) -> str:
         return " & ".join(map(escaped, row)) + r" \\"
 
-    lines, notes = [r"% Needs \usepackage{booktabs,adjustbox}."], board.warnings
+    lines, notes = [r"% Needs \usepackage{booktabs,graphicx}."], board.warnings
     for caption, (header, *rows) in tables(board):
         lines += [
             r"\begin{table}",
             r"\centering",
             rf"\caption{{{escaped(' '.join([caption, *notes]))}}}",
-            r"\begin{adjustbox}{max width=\linewidth}",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{l{'r' * (len(header) - 1)}}}",
             *(r"\toprule", line(header), r"\midrule", *map(line, rows), r"\bottomrule"),
-            *(rf"\end{{{name}}}" for name in ("tabular", "adjustbox", "table")),
+            r"\end{tabular}}",
+            r"\end{table}",
         ]
         notes = ()
     return "\n".join(lines) + "\n"

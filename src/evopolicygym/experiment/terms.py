@@ -15,6 +15,7 @@ from .layout import Terms
 
 _NO_EFFECT = ("seed", "workers", "bulk_feedback_retention_bytes")
 GRANTS = ("paths", "writable_paths", "hosts")  # these reach only the Agent, and differ between Agents
+_PLUMBING = ("executable", "variables", "inherited_environment")
 _LONGEST = 40
 
 
@@ -74,10 +75,15 @@ def contest_terms(state: RunState) -> Terms:
     }
 
 
+def option_terms(options: Mapping[str, Any]) -> Terms:
+    """An adapter's options, less those that only say where its tool and its login are."""
+    return as_terms({name: value for name, value in options.items() if name not in _PLUMBING})
+
+
 def agent_terms(state: RunState) -> Terms:
     started, origin = state.started, state.started.origin
     terms = {"name": origin.agent or "command"} if origin.agent or origin.command else {}
-    terms |= as_terms({name: value for name, value in origin.agent_options.items() if value})
+    terms |= option_terms(origin.agent_options)
     if state.attempts:
         last = state.attempts[-1].started
         terms |= last.identity
