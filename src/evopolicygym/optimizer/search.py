@@ -9,9 +9,9 @@ from .spaces import Array
 from .surrogate import Surrogate, distinct
 from .trials import Trial, Trials
 
-D0, D1, R0, R1, NICHE = 1, 1, 0.2, 0.3, 0.25
+_PARSIMONY = 0.3
 _ROUND = 4  # trials that share a block
-_BROOD = 256  # Rules bred for a round
+_BROOD = 160  # Rules bred for a round
 _MEMORY = 160  # trials that the surrogate sees
 _PROBES = 96  # observations on which the behaviour of Rules is compared
 
@@ -20,6 +20,11 @@ class _Result(NamedTuple):
     rule: Rule
     block: int
     trial: Trial
+
+
+def _burden(rules: list[Rule]) -> Array:
+    """An input must earn its place: one that barely shows in the trials can still spoil a rare Episode."""
+    return _PARSIMONY * np.array([rule.complexity for rule in rules])
 
 
 class Search:
@@ -35,7 +40,7 @@ class Search:
         block = self._trials.new_block()
         for rule in (Rule(self._rest.weights, noise=1), self._rest):
             self._play(rule, block)
-        seen = [trace.features for trial in self._trials.played for trace in trial.traces]
+        seen = [trace.features for trace in self._trials.traces]
         low, high = self._trials.observations.bounds
         known = np.abs(high - low) < 1e6
         self._centre, self._scale = np.where(known, (low + high) / 2, 0), np.where(known, (high - low) / 4, 1)
@@ -52,29 +57,34 @@ class Search:
         rng = self._rng
         for left in range(count, 0, -_ROUND):
             surrogate, probes = self._fit()
-            varying = probes[:, CLOCK : len(self._rest.weights)].std(axis=0) > 1e-6
-            breeder = Breeder(rng, varying, self._trials.actions.size, self._trials.step_limit)
-            brood = [breeder.fresh() for _ in range(_BROOD // 4)]
+            inputs = probes[:, : len(self._rest.weights)]
+            breeder = Breeder(rng, inputs, self._trials.actions.size, self._trials.step_limit)
+            brood = [breeder.fresh() for _ in range(12 if explore else _BROOD // 8)]
             if not explore:
                 parents = self._best(surrogate, 12)
                 pairs = (rng.geometric(0.3, (_BROOD, 2)) - 1) % len(parents)
                 brood += [breeder.vary(parents[a], parents[b]) for a, b in pairs]
             points = self._behaviour(brood, probes)
             mean, doubt = surrogate.predict(points)
-            values = mean + (5 if explore else D0 + D1 * left / count) * doubt
+            mean -= _burden(brood)
+            daring, radius = (5, 0.8) if explore else (0.5 + 1.5 * left / count, 0.1 + 0.3 * left / count)
             block = self._trials.new_block()
-            for place in distinct(
-                points, values, min(left, _ROUND), 0.8 if explore else R0 + R1 * left / count
-            ):
+            *chosen, spare = distinct(points, mean + daring * doubt, min(left, _ROUND), radius)
+            bold = int(np.argmax(mean + 6 * doubt))  # one in each round may leave a poor summit
+            for place in [*chosen, spare if bold in chosen else bold]:
                 self._play(brood[place], block)
 
     def leaders(self, count: int) -> list[str]:
-        """The sources of the Rules that are expected to be best."""
-        return [self._source(rule) for rule in self._best(self._fit()[0], count)]
+        """The sources of the Rules that are expected to be best. Effort often costs, so gentler ones join."""
+        rules = self._best(self._fit()[0], count)
+        if self._trials.actions.reals:
+            rules[3:3] = [rules[0].gentler(share) for share in (0.75, 0.55, 0.4)]
+        return [self._source(rule) for rule in rules[:count]]
 
     def _best(self, surrogate: Surrogate, count: int) -> list[Rule]:
-        places = distinct(surrogate.points, surrogate.predict(surrogate.points)[0], count, NICHE)
-        return [self._results[place].rule for place in places]
+        rules = [result.rule for result in self._results]
+        merits = surrogate.predict(surrogate.points)[0] - _burden(rules)
+        return [rules[place] for place in distinct(surrogate.points, merits, count, radius=0.15)]
 
     def _source(self, rule: Rule) -> str:
         return rule.source(self._trials.writer, self._centre, self._scale)
@@ -99,7 +109,8 @@ class Search:
         features = rng.standard_normal((_PROBES, size))
         if traces := [trace.features for result in better for trace in result.trial.traces]:
             rows = [traces[n][rng.integers(len(traces[n]))] for n in rng.integers(len(traces), size=_PROBES)]
-            features = (np.array(rows) - self._centre) / self._scale
+            met = (np.array(rows) - self._centre) / self._scale
+            features = met + 0.5 * met.std(axis=0) * features  # tells apart features that move together
         phase = np.linspace(0, 2 * np.pi, _PROBES, endpoint=False)
         noise = rng.standard_normal((_PROBES, self._trials.actions.size))
         return np.column_stack([np.ones(_PROBES), np.sin(phase), np.cos(phase), features, noise])
@@ -114,4 +125,4 @@ class Search:
         strength = np.linalg.norm(effects, axis=1) + floor
         waves = [np.linalg.norm(r.weights[1:CLOCK]) / (np.linalg.norm(r.weights) or 1) for r in rules]
         tempo = np.multiply(waves, np.log([rule.period / 20 for rule in rules]))
-        return np.column_stack([effects / strength[:, None], 0.5 * np.log(strength), 1.5 * tempo])
+        return np.column_stack([effects / strength[:, None], 0.3 * np.log(strength), 1.5 * tempo])

@@ -1,37 +1,72 @@
-"""How the budget is spent."""
+"""How the budget is spent: explore, give the model its chance, improve what does better, and race the best."""
 
 import statistics
 from collections.abc import Sequence
 
+from .model import Learner, can_model
 from .search import Search
 from .trials import Spent, Trial, Trials
+
+_NOISE = 0.3  # the network's exploration, as a share of the usual size of an Action
+MU, PU, R2 = 2500, 100, 6
 
 
 def optimize() -> None:
     trials = Trials()
     try:
-        ids = _evolve(trials)
+        best = _evolve(trials)
     except Spent:
-        ids = [trial.id for trial in sorted(reversed(trials.played), key=lambda trial: -trial.score)]
-    trials.finish(ids)
+        best = []
+    trials.finish(best or sorted(reversed(trials.played), key=lambda trial: -trial.score))
 
 
-def _evolve(trials: Trials) -> list[str]:
-    """The ids of the best Submissions, best first."""
-    if trials.can_start():
-        trials.play(None, 0)
-    search = Search(trials)
+def _evolve(trials: Trials) -> list[Trial]:
+    """The best trials, best first; none if nothing but their scores tells them apart."""
+    start = trials.play(None, 0) if trials.can_start() else None
+    search, total = Search(trials), trials.total
     search.survey()
-    search.run(min(trials.left, max(3, trials.total // 5)), explore=True)
-    if trials.total < 32:  # too few to try anything twice
+    search.run(max(3, total // 6), explore=True)
+    if total < 32:  # too few to try anything twice
         search.run(trials.left)
-        raise Spent
-    search.run(trials.left - trials.total // 4)
-    return _race(trials, search.leaders(min(8, trials.left // 3)), trials.left)
+        return []
+    search.run(total // 10)
+    # A Program that the Run started from may be better than all that can be found.
+    scores = [trial.score for trial in trials.played]
+    given = [None] if start and start.score >= statistics.quantiles(scores, n=10)[-1] else []
+    if total >= 64 and can_model(trials.traces):
+        rule, network = search.leaders(1)[0], _train(trials, 3, total // 10)[-1]
+        if _keeps_up(trials, network, rule, statistics.median(scores[: total // 6])):
+            networks = _train(trials, R2, trials.left - total // 10)
+            return _race(trials, [*networks[:-4:-1], rule, *given], trials.left)
+    search.run(trials.left - total // 4)
+    finalists = search.leaders(min(8, trials.left // 3))
+    return _race(trials, [*finalists, *given], trials.left)
 
 
-def _race(trials: Trials, sources: Sequence[str | None], count: int) -> list[str]:
-    """Spend `count` trials on shared blocks, dropping the last after each. A tie goes to the earlier."""
+def _train(trials: Trials, rounds: int, count: int) -> list[str]:
+    """Learn from all traces and gather more, in turns, for `count` trials. Gives the Policy of each turn."""
+    learner, sources = Learner(trials.traces), []
+    for turn in range(rounds + 1):
+        trials.check_time()
+        effort = 2 if turn in (0, rounds) else 1
+        learner.fit(trials.traces, MU * effort)
+        learner.practise(PU * effort)
+        sources.append(learner.source(trials.writer, noise=0))
+        exploring = learner.source(trials.writer, _NOISE)
+        for _ in range(turn, count, rounds) if turn < rounds else ():
+            trials.play(exploring, trials.new_block())
+    return sources
+
+
+def _keeps_up(trials: Trials, network: str, rule: str, poor: float) -> bool:
+    """Whether the network has come most of the way from a `poor` score to the Rule's. It has more to gain."""
+    blocks = [trials.new_block() for _ in range(trials.total // 60)]
+    ours, theirs = (statistics.fmean(trials.play(s, b).score for b in blocks) for s in (network, rule))
+    return ours >= theirs - 0.25 * abs(theirs - poor)
+
+
+def _race(trials: Trials, sources: Sequence[str | None], count: int) -> list[Trial]:
+    """Spend `count` trials on shared blocks, dropping the worst after each. A tie goes to the earlier."""
     played: dict[str | None, list[Trial]] = {source: [] for source in sources}
     field = list(played)
     while count >= len(field):
@@ -42,4 +77,4 @@ def _race(trials: Trials, sources: Sequence[str | None], count: int) -> list[str
         field = field[: max(3, len(field) - 2)]
     for source in field[:count]:
         played[source].append(trials.play(source, trials.new_block()))
-    return [played[source][-1].id for source in field if played[source]]
+    return [played[source][-1] for source in field if played[source]]

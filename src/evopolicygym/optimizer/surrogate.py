@@ -7,7 +7,7 @@ import numpy as np
 
 from .spaces import Array
 
-_LENGTHS = (0.5, 1, 2)
+_LENGTHS = (0.4, 0.8, 1.6)
 _NOISES = (0.03, 0.15, 0.6)
 _BLOCK_EFFECTS = (0.02, 0.3)
 
@@ -59,7 +59,7 @@ def _merits(scores: Array) -> Array:
     below, ties = np.greater.outer(scores, scores).sum(axis=1), np.equal.outer(scores, scores).sum(axis=1)
     ranks = np.array([NormalDist().inv_cdf(share) for share in (below + ties / 2) / len(scores)])
     floored = np.maximum(scores, np.quantile(scores, 0.1))  # a failure score would dwarf the rest
-    return np.asarray(ranks + (floored - floored.mean()) / (floored.std() or 1))
+    return np.asarray(ranks + 0.3 * (floored - floored.mean()) / (floored.std() or 1))
 
 
 def _similarity(distances: Array) -> Array:

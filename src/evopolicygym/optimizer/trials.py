@@ -69,7 +69,7 @@ class Trials:
         self.observations = Observations(spec["observation_space"])
         self.writer = Writer(self.observations, self.actions)
         self.step_limit: int = spec["max_episode_steps"]
-        self.max_candidates: int = status["max_candidates"]
+        self._max_candidates = status["max_candidates"]
         self.played: list[Trial] = []
         self._sign = 1 if spec["score_direction"] == "maximize" else -1
         self._receipts, self._pool = status["submissions"], status["episode_pool_size"]
@@ -84,6 +84,10 @@ class Trials:
     @property
     def left(self) -> int:
         return self.total - len(self.played)
+
+    @property
+    def traces(self) -> list[Trace]:
+        return [trace for trial in self.played for trace in trial.traces]
 
     def new_block(self) -> int:
         """Episodes that no trial has played, for as long as the pool lasts."""
@@ -116,8 +120,8 @@ class Trials:
         """Whether the Program that the Run started from loads."""
         return bool(self._receipts) or bool(request("check")["ok"])
 
-    def finish(self, ids: list[str]) -> None:
-        _ask("finish", ids=list(dict.fromkeys(ids))[: self.max_candidates])
+    def finish(self, best: list[Trial]) -> None:
+        _ask("finish", ids=[trial.id for trial in best[: self._max_candidates]])
 
     def _indices(self, number: int, block: int) -> str:
         """The budget is spread evenly, so that it is spent exactly and no Submission is too small or large."""
