@@ -56,6 +56,7 @@ def cluster(address: str, say: Callable[[str], None]) -> Iterator[Submit]:
         raise ConfigError('a scheduler needs the cluster extra: pip install ".[cluster]"') from error
     dask: Any = distributed
     try:
+        dask.comm.resolve_address(address)  # a Client is slow and loud about a mistyped one
         client = dask.Client(address, set_as_default=False)
     except (OSError, ValueError) as error:
         raise ConfigError(f"cannot reach the Dask scheduler at {address}: {error}") from error

@@ -23,7 +23,7 @@ class Estimate:
 
 
 def mean(sample: Sample) -> Estimate:
-    """Student's interval, stretched on the side of a long tail by Willink's correction for skewness.
+    """Student's interval, stretched on the side of a long tail by the Cornish-Fisher term for skewness.
 
     Equal values get none: a few of them do not show that there is no spread.
     """
@@ -31,14 +31,10 @@ def mean(sample: Sample) -> Estimate:
         return Estimate(float(sample[0]))
     n, value, deviation = len(sample), float(numpy.mean(sample)), float(numpy.std(sample, ddof=1))
     cubes = (((numpy.asarray(sample) - value) / deviation) ** 3).sum()
-    lean = cubes * n**0.5 / (6 * (n - 1) * (n - 2)) if n > 2 else 0
-
-    def reach(lean: float) -> float:
-        t = _student(n - 1)
-        root = numpy.cbrt(1 + 6 * lean * (t - lean))
-        return float(max(t, 3 * (t - lean) / (root**2 + root + 1)) * deviation / n**0.5)
-
-    return Estimate(value, value - reach(lean), value + reach(-lean))
+    skewness = float(cubes) * n / ((n - 1) * (n - 2)) if n > 2 else 0.0
+    t, error = _student(n - 1), deviation / n**0.5
+    stretch = skewness * (2 * t**2 + 1) / (6 * n**0.5)
+    return Estimate(value, value - (t - min(stretch, 0)) * error, value + (t + max(stretch, 0)) * error)
 
 
 def interquartile_mean(strata: Sequence[Sample]) -> Estimate:
