@@ -24,29 +24,35 @@ def number(value: float | None, digits: int | None = 4) -> str:
 
 
 class Axis:
-    """Spans the values, with ticks at round numbers. `tight` ends it at the values and not at ticks."""
+    """Spans the values with a margin, and has ticks at round numbers."""
 
-    def __init__(self, values: Iterable[float | None], label: str = "", tight: bool = False) -> None:
+    def __init__(self, values: Iterable[float | None], label: str = "") -> None:
         known = [min(max(x, -1e300), 1e300) for x in values if x is not None and not math.isnan(x)] or [0, 1]
         low, high = min(known), max(known)
         if high - low <= max(abs(high) * 1e-9, 1e-300):
             low, high = low - (abs(low) / 10 or 1), high + (abs(high) / 10 or 1)
-        unit = 10.0 ** math.floor(math.log10((high - low) / 5))
-        step = next(unit * times for times in (1, 2, 5, 10, 20) if (high - low) / (unit * times) <= 5)
-        ticks = [step * place for place in range(math.floor(low / step), math.ceil(high / step) + 1)]
-        self.label, (self.low, self.high) = label, (low, high) if tight else (ticks[0], ticks[-1])
-        digits = max(4, 1 + math.ceil(math.log10(max(abs(low), abs(high)) / step)))
-        self.ticks = [
-            (self.at(tick), number(tick, digits)) for tick in ticks if self.low <= tick <= self.high
-        ]
+        margin = (high - low) / 25
+        self.label, self.low, self.high = label, low and low - margin, high + margin
+        span = self.high - self.low
+        unit = 10.0 ** math.floor(math.log10(span / 6))
+        step = next(unit * times for times in (1, 2, 2.5, 5, 10, 20) if span / (unit * times) <= 6)
+        ticks = [step * n for n in range(math.ceil(self.low / step), math.floor(self.high / step) + 1)]
+        digits = max(4, 2 + math.ceil(math.log10(max(abs(low), abs(high)) / step)))
+        self.ticks = [(self.at(tick), number(tick, digits)) for tick in ticks]
 
     def at(self, value: float) -> float:
         """A value beyond the axis lies on its edge."""
         return round(min(max(100 * (value - self.low) / (self.high - self.low), 0), 100), 2)
 
 
-def interval_axis(estimates: Iterable[Estimate | None]) -> Axis:
-    return Axis(x for e in estimates if e for x in (e.value, e.low, e.high))
+def interval_axis(estimates: Iterable[Estimate | None], points: Iterable[float] = ()) -> Axis:
+    return Axis([*points, *(x for e in estimates if e for x in (e.value, e.low, e.high))])
+
+
+def budget_axis(budget: int) -> Axis:
+    axis = Axis([0, budget], "Episodes spent")
+    axis.ticks = [(axis.at(spent), f"{spent:,}") for spent in sorted({budget * n // 4 for n in range(5)})]
+    return axis
 
 
 class Mark(NamedTuple):

@@ -19,6 +19,10 @@ _ORDER: tuple[Kind, ...] = ("unchanged", "cosmetic", "numbers_only", "structural
 _NUMBER = re.compile(rb"\d(?<![\w.]\d)[\d_]*\.?\d*(?:[eE][-+]?\d+)?")
 _SIGN = re.compile(rb"-(?:(?<=[\[(,=:]-)|(?<=[\[(,=:] -))(?=0)")  # and not a subtraction
 _WRAP, _COMMENT = re.compile(rb",\n *-?(?=0)"), re.compile(rb"#.*")
+_LITERAL = re.compile(  # comments, numbers and strings
+    rb"#.*|[0-9](?<!\w\d)\w*|"
+    + b"|".join(rb"QQQ(?s:.*?)(?:QQQ|\Z)|Q(?:[^Q\\\n]+|\\(?s:.))*+Q?".replace(b"Q", q) for q in (b'"', b"'"))
+)
 _LARGEST_PARSED = 2**20  # a syntax tree takes some hundred times the room of its source
 _MOST_COMPARISONS = 10**6  # of lines, in one diff
 _CONTEXT = 3
@@ -101,7 +105,9 @@ def _layout(path: str, content: bytes) -> object:
 
 
 def _python_kind(before: bytes, after: bytes) -> Kind:
-    # A search changes numbers in place a hundred times, and this is far quicker than parsing.
+    """Two tests on the text settle most edits, in a small part of the time that parsing takes."""
+    if _skeleton(before) != _skeleton(after):
+        return "structural"
     if _outline(before) == _outline(after) and before.split() != after.split():
         return "numbers_only"
     if not (first := _parsed(before)) or not (second := _parsed(after)):
@@ -109,6 +115,12 @@ def _python_kind(before: bytes, after: bytes) -> Kind:
     if first[0] != second[0]:
         return "structural"
     return "cosmetic" if first[1] == second[1] else "numbers_only"
+
+
+@lru_cache(2)
+def _skeleton(source: bytes) -> bytes:
+    """The code without any character that a number, a comment, a string or the layout could account for."""
+    return _LITERAL.sub(b"", source).translate(None, b" \t\r\n\\(),;.+-rRuU\xef\xbb\xbf")
 
 
 @lru_cache(2)

@@ -2,11 +2,11 @@
 
 import statistics
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
 from ..experiment import RANDOM, Leaderboard, RunRow, leaderboard
-from .charts import Axis, Mark, Plot, Point, interval_axis, number
+from .charts import Axis, Mark, Plot, Point, budget_axis, interval_axis, number
 
 _SHAPES = ("dot", "square", "diamond", "triangle", "ring")  # with seven colours, 35 Agents look different
 _COLOURS = 7
@@ -35,14 +35,14 @@ def _panel(
 ) -> dict[str, Any]:
     runs = {place: row for place, row in enumerate(board.runs) if row.benchmark == benchmark}
     cells = [board.cells[agent, benchmark] for agent in board.agents if (agent, benchmark) in board.cells]
-    scored = {place: row for place, row in runs.items() if row.score is not None and place in paths}
+    scored = {place: row for place, row in runs.items() if row.score is not None}
     return {
         "benchmark": benchmark,
         "runs": runs,
         "cells": cells,
-        "axis": interval_axis(cell.mean for cell in cells),
+        "axis": interval_axis((cell.mean for cell in cells), (x for cell in cells for x in cell.scores)),
         "budget": _against_budget(runs, paths, looks),
-        "cost": _against_cost(scored, looks),
+        "cost": _against_cost(scored, paths, looks),
         "unpriced": list(dict.fromkeys(row.agent for row in scored.values() if row.cost_usd is None)),
     }
 
@@ -63,7 +63,7 @@ def _against_budget(
     ends = [curve[-1][1] for curve in curves.values()]
     reach = 100 * max(1, *map(abs, ends))
     plot = Plot(
-        Axis([0, budget], "Episodes spent", tight=True),
+        budget_axis(budget),
         Axis((y for curve in curves.values() for _, y in curve if abs(y) <= reach), "best training score"),
     )
     for agent, curve in curves.items():
@@ -87,9 +87,17 @@ def _mean_path(paths: Sequence[Sequence[Point]], budget: int) -> list[Point]:
     ]
 
 
-def _against_cost(runs: Mapping[int, RunRow], looks: Mapping[str, Look]) -> Plot | None:
+def _against_cost(
+    runs: Mapping[int, RunRow], pages: Container[int], looks: Mapping[str, Look]
+) -> Plot | None:
     marks = [
-        Mark(row.cost_usd, row.score, *looks[row.agent], f"{row.agent}, repeat {row.repeat}", f"#run-{place}")
+        Mark(
+            row.cost_usd,
+            row.score,
+            *looks[row.agent],
+            f"{row.agent}, repeat {row.repeat}",
+            f"#run-{place}" if place in pages else "",
+        )
         for place, row in runs.items()
         if row.cost_usd is not None and row.score is not None
     ]

@@ -23,7 +23,7 @@ from .choice import ranges
 from .comparison import compare
 from .experiment_page import experiment_view
 from .privacy import Scrubber, public_runs
-from .run_page import run_view
+from .run_page import clipped, run_view
 from .scores import best_so_far
 
 _MARK = b'<meta name="generator" content="evopolicygym'
@@ -93,7 +93,7 @@ class _Writer:
             lstrip_blocks=True,
             auto_reload=False,
         )
-        self._templates.filters |= {"number": number, "ranges": ranges}
+        self._templates.filters |= {"number": number, "ranges": ranges, "clipped": clipped}
         self._templates.filters["base64"] = lambda content: Markup(base64.b64encode(content).decode())
         self._room = min(max(_ROOM // runs, _LEAST_ROOM_EACH), _MOST_ROOM_EACH)
         self._with_seeds, self._benchmark_of = with_seeds, benchmark_of

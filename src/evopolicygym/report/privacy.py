@@ -14,7 +14,7 @@ _PERSONAL = {*_HOMES, "root", "tmp", "var", "private", "opt", "srv", "mnt", "med
 _NAME = r"""[^\s/\\'"`<>:;,=|&()\[\]{}]+"""
 # A path's first slash follows no name and no bracket, though it may follow JSON's \n or a flag such as -I.
 _START = r"/(?:(?<![\w.)\]]/)|(?<=\\[nt]/)|(?<= -\w/))"
-_RECORDED_PATH = re.compile(r'(?<![\w.])/([^\s/"]+)/')
+_RECORDED_PATH = re.compile(r"""(?<![^\s"'=])/([\w.-]+)/""")
 _CUT_PATH = re.compile(r"(?<=[0-9a-f]{6}\.\.\.)[^,)]*/")  # in a label that was shortened
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from ..run import Record
 from ..run.events import SubmissionPublished
 from ..run.replay import evaluations
-from .charts import Axis, Mark, Plot, interval_axis, number
+from .charts import Axis, Mark, Plot, budget_axis, interval_axis, number
 from .choice import submission_number
 from .edits import Edit, Kind, edits, text_of
 from .scores import best_so_far, stage_scores
@@ -47,7 +47,7 @@ def run_view(record: Record, room: int) -> dict[str, Any]:
         "stage_axis": interval_axis(stage.score for stage in stages.values()),
         "submissions": submissions,
         "kinds": Counter(submission.kind for submission in submissions),
-        "plot": _plot(record, submissions),
+        "plot": submissions and _plot(record, submissions),
         "failures": failures[:_MOST_FAILURES],
         "more_failures": len(failures[_MOST_FAILURES:]),
         "files": list(_final_files(record, room // 5)),
@@ -100,10 +100,12 @@ def _plot(record: Record, submissions: Sequence[Submission]) -> Plot:
     state, budget = record.state, record.state.config.episode_budget
     # One failure can score so low that all else would lie on a line.
     scored = [evaluation.stored for evaluation in evaluations(state) if evaluation.stage != "validation"]
-    sound = [stored for stored in scored if not stored.policy_failures] or scored
+    sound = [stored.score for stored in scored if not stored.policy_failures] or [s.score for s in scored]
+    low, high = min(sound), max(sound)
+    near = [stored.score for stored in scored if 2 * low - high <= stored.score <= 2 * high - low]
     plot = Plot(
-        Axis([0, budget], "Episodes spent", tight=True),
-        Axis((stored.score for stored in sound), state.started.benchmark.primary_metric),
+        budget_axis(budget),
+        Axis([*sound, *near], state.started.benchmark.primary_metric),
     )
     if state.assessment:
         plot.add_steps("held-out", [(0, state.assessment.score), (budget, state.assessment.score)])

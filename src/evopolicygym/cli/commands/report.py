@@ -1,11 +1,11 @@
 import sys
 from contextlib import redirect_stdout
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
+from ...errors import ConfigError
 from ..output import counter, json_option, print_json
 from ..runs import recorded_benchmark_options
 
@@ -34,8 +34,16 @@ def command(folder: Path, out: Path | None, replays: bool | None, as_json: bool,
     Example:
       evopolicygym report runs/cartpole
     """
+    from ...authoring import Benchmark
     from ...reopen import recorded_benchmark
     from ...report import write_report
+    from ...run import Record
+
+    def benchmark_of(record: Record) -> Benchmark:
+        name = record.state.started.origin.benchmark or record.state.started.benchmark.id
+        if ":" in name and not replays and not given["benchmark"]:  # a record may come from anyone
+            raise ConfigError(f"they would run {name}, which the record names; add --replays to allow that")
+        return recorded_benchmark(record, given["benchmark"], given["options"])
 
     out = out or folder / "report.html"
     with redirect_stdout(sys.stderr), counter("Percent", 100) as show:
@@ -45,7 +53,7 @@ def command(folder: Path, out: Path | None, replays: bool | None, as_json: bool,
             (folder / "journal.jsonl").exists() if replays is None else replays,
             with_seeds=given["with_seeds"],
             overwrite=given["force"],
-            benchmark_of=partial(recorded_benchmark, name=given["benchmark"], options=given["options"]),
+            benchmark_of=benchmark_of,
             progress=lambda done, total: show(100 * done // total),
         )
     if as_json:

@@ -22,10 +22,11 @@ history.scrollRestoration = "manual";
 addEventListener("hashchange", route);
 addEventListener("DOMContentLoaded", route);
 addEventListener("click", ({ target }) => {
-  if (target.matches("button.play")) {
+  if (target.matches("button.play, video:not([controls])")) {
     for (const video of target.closest("section").querySelectorAll("video")) {
+      video.controls = true; // not before, as they would cover the poster
       video.currentTime = 0;
-      video.play();
+      video.play().catch(() => {}); // leaving the page interrupts it
     }
   } else if (target.matches("button.unfold")) {
     const all = [...target.closest("section").querySelectorAll("details")];
