@@ -190,6 +190,15 @@ def test_of_the_users_settings_only_the_way_to_the_model_is_taken(monkeypatch):
         Codex().build_invocation(TASK)
 
 
+def test_a_codex_login_is_not_sent_to_an_address_that_is_meant_for_other_programs(monkeypatch):
+    install("codex")
+    monkeypatch.setenv("OPENAI_BASE_URL", "https://model.test/v1")
+    assert Codex().build_invocation(TASK).hosts == ("model.test:443",)
+    write(".codex/auth.json", {"tokens": {"access_token": "e30.e30.signature", "refresh_token": "refresh"}})
+    assert Codex().build_invocation(TASK).hosts == ("chatgpt.com:443",)
+    assert Codex(base_url="https://model.test/v1").build_invocation(TASK).login is None
+
+
 def test_an_npm_install_is_granted_with_its_dependencies_and_no_more(home, monkeypatch):
     node = write(".nvm/v22/bin/node", "")
     write("bin/node", f"#!/bin/sh\necho '[\"{node}\"]'")  # a version manager's stand-in

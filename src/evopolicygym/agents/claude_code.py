@@ -53,6 +53,7 @@ class ClaudeCode(Tool):
                 "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
                 "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
                 "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
+                "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS": "1",  # which tell of a repository around the record
                 "CLAUDE_CODE_TMPDIR": "~/tmp",
                 "BASH_DEFAULT_TIMEOUT_MS": str(COMMAND_SECONDS * 1000),
                 "BASH_MAX_TIMEOUT_MS": str(COMMAND_SECONDS * 1000),
@@ -68,9 +69,9 @@ class ClaudeCode(Tool):
         folder = user_folder("CLAUDE_CONFIG_DIR", ".claude")
         configured = user_settings(folder / "settings.json").get("env", {})
         provider = {name: str(configured[name]) for name in _PROVIDER if configured.get(name)}
-        provider |= from_environment(*_PROVIDER) | (
-            {"ANTHROPIC_BASE_URL": self.base_url} if self.base_url else {}
-        )
+        provider |= from_environment(*_PROVIDER)
+        if self.base_url:
+            provider["ANTHROPIC_BASE_URL"] = self.base_url
         if provider.keys() & _KEYS:
             return provider, None
         quiet = ("--print", "--safe-mode", "--no-session-persistence", "--model=haiku", "--tools=")

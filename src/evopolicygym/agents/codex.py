@@ -35,7 +35,7 @@ class Codex(Tool):
 
     def invoke(self, install: Install, task: str) -> AgentInvocation:
         folder = user_folder("CODEX_HOME", ".codex")
-        provider = self._provider(user_settings(folder / "config.toml"))
+        provider = self._provider(folder)
         variables, login = self._access(install, folder, provider)
         settings = {
             "approval_policy": "never",
@@ -66,13 +66,18 @@ class Codex(Tool):
             final_output=rb'^\{"type":"turn\.(completed|failed)"',
         )
 
-    def _provider(self, settings: dict[str, Any]) -> dict[str, Any]:
-        """The table of a provider other than OpenAI's own, if there is one."""
-        url = self.base_url or os.environ.get("OPENAI_BASE_URL")
-        if not url and (table := settings.get("model_providers", {}).get(settings.get("model_provider"))):
-            return dict(table)
-        url = url or settings.get("openai_base_url")
-        return {"name": "custom", "base_url": url, "requires_openai_auth": True} if url else {}
+    def _provider(self, folder: Path) -> dict[str, Any]:
+        """The table of a provider other than OpenAI's own. A login goes only where Codex would send it."""
+        settings = user_settings(folder / "config.toml")
+        if not (url := self.base_url):
+            if table := settings.get("model_providers", {}).get(settings.get("model_provider")):
+                return dict(table)
+            if url := settings.get("openai_base_url"):
+                return {"name": "custom", "base_url": url, "requires_openai_auth": True}
+            if (folder / "auth.json").exists() or not (url := os.environ.get("OPENAI_BASE_URL")):
+                return {}
+        key = next(iter(from_environment("CODEX_API_KEY", "OPENAI_API_KEY")), None)
+        return {"name": "custom", "base_url": url} | ({"env_key": key} if key else {})
 
     def _access(
         self, install: Install, folder: Path, provider: dict[str, Any]

@@ -14,6 +14,8 @@ from typing import Any
 
 from ..errors import AgentRunError
 
+# Python's installers use the first form when the interpreter's path is long or has spaces.
+_FIRST_LINE = re.compile(r"""#!/bin/sh\n'''exec' ["']?(.+?)["']? "\$0"|#!\s*(?:\S*/env\s+(?:-S\s+)?)?(\S+)""")
 _NODE_PROBE = "JSON.stringify([process.execPath, ...process.report.getReport().sharedObjects])"
 _PYTHON_PROBE = """
 import importlib.util, json, os, sys, sysconfig
@@ -39,11 +41,9 @@ def program_install(executable: str) -> Install:
         # Node.js is asked, since a version manager may have put a stand-in for it on PATH.
         node, *libraries = json.loads(_output(interpreter, "-p", _NODE_PROBE))
         command.insert(0, node)
-        # conda's build does not start without its own OpenSSL settings.
-        settings = filter(
-            Path.exists, map(Path(node).parent.parent.joinpath, ("ssl/openssl.cnf", "ssl/cert.pem"))
-        )
-        paths += [node, *filter(os.path.isabs, libraries), *map(str, settings)]
+        ssl = Path(node).parent.parent / "ssl"  # conda's build does not start without its own settings
+        settings = [str(file) for file in (ssl / "openssl.cnf", ssl / "cert.pem") if file.exists()]
+        paths += [node, *filter(os.path.isabs, libraries), *settings]
     if package := next(filter(_is_node_package, program.parents), None):
         paths += map(str, _node_packages(package, set()))
         printed = str(_manifest(package).get("version"))
@@ -74,10 +74,7 @@ def python_install(executable: str, distribution: str, module: str) -> Install:
 def _interpreter(program: Path) -> str | None:
     with program.open("rb") as file:
         start = os.fsdecode(file.read(1024))
-    # Installers use the first form when the interpreter's path is long or has spaces.
-    line = re.match(
-        r"""#!/bin/sh\n'''exec' ["']?(.+?)["']? "\$0"|#!\s*(?:\S*/env\s+(?:-S\s+)?)?(\S+)""", start
-    )
+    line = _FIRST_LINE.match(start)
     if line and not shutil.which(name := line[1] or line[2]):
         raise AgentRunError(f"{program} needs {name}, which is not installed, or not on PATH")
     return shutil.which(name) if line else None

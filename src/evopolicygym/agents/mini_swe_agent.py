@@ -9,7 +9,7 @@ from .._fields import Text
 from .install import Install, python_install
 from .invocation import COST_LEFT, AgentInvocation, AgentLogs, AgentReport, Usage
 from .providers import Provider
-from .reading import json_lines, report, total_of_log
+from .reading import json_lines, last_complaint, report, total_of_log
 from .tool import COMMAND_SECONDS, Tool, dotenv, flags, from_environment, user_folder
 
 _PACKAGES = ".mini-swe-agent"  # in the private home: links to what it may import
@@ -86,9 +86,8 @@ class MiniSweAgent(Tool):
             return AgentReport(usage=usage, models=models, cost_limit_reached=True)
         if status == "RepeatedFormatError":
             return AgentReport(usage=usage, models=models, message="The model made no valid tool call.")
-        return report(
-            logs, usage, f"{status}: {last['exception_str']}" if "exception_str" in last else None, models
-        )
+        error = f"{status}: {last['exception_str']}" if "exception_str" in last else None
+        return report(logs, usage, error if status else last_complaint(logs, "Retrying "), models)
 
 
 def _usage(answer: dict[str, Any]) -> Usage:

@@ -116,7 +116,7 @@ def task_text(
 
 def resumed_text(submissions: int, episodes_remaining: int, seconds_remaining: float) -> str:
     return (
-        "\n# Where you stand\n\nThis Run was interrupted and now carries on. Your files are as you left them. "
+        "\n# Where you stand\n\nThis Run was interrupted and now carries on. The workspace is as it was. "
         f"Submissions so far: {submissions}. Budget left: {episodes_remaining} Episodes. "
         f"Time left: {seconds_remaining:.0f} s. Begin with `evopolicygym-session status` and your notes.\n"
     )

@@ -58,7 +58,11 @@ class Operator:
         self.environment |= {variable: KEY} if keyed else {}
         self.model.script = list(script)
         agent = ["--agent", f"{name}:{usual_model if model is None else model}"]
-        agent += ["--agent-option", f"base_url={url or self.model.url}{path}"]
+        address = f"{url or self.model.url}{path}"
+        if name == "codex" and not keyed:  # its login goes only to an address in its own settings
+            self.write("home/.codex/config.toml", f'openai_base_url = "{address}"')
+        else:
+            agent += ["--agent-option", f"base_url={address}"]
         limits = ["--validation", "0", "--assessment", "2", "--agent-timeout", "90"]
         return self.command("run", "CartPole-v1", "--out", self.record, *agent, *limits, *options)
 
@@ -109,14 +113,18 @@ def operator(tmp_path):
     model.close()
 
 
-@pytest.mark.parametrize("name", AGENTS)
-def test_a_whole_run(operator, name):
+def _leave_personal_notes(operator):
     notes = ["CLAUDE.md", "AGENTS.md", "GEMINI.md"]
     own = [".claude/CLAUDE.md", ".codex/AGENTS.md", ".gemini/GEMINI.md", ".config/opencode/AGENTS.md"]
     for path in [*(f"project/{note}" for note in notes), *(f"home/{note}" for note in own)]:
         operator.write(path, PERSONAL)
     operator.write("project/.git/HEAD", f"ref: refs/heads/{PERSONAL}\n")
     operator.environment["UNRELATED"] = PERSONAL
+
+
+@pytest.mark.parametrize("name", AGENTS)
+def test_a_whole_run(operator, name):
+    _leave_personal_notes(operator)
     simulator = next(Path(TOOLS).parent.glob("mini/lib/*/site-packages/gymnasium/core.py"))
     look_around = f"env | tee analysis/env; head {simulator}; python -c 'import gymnasium'; true"
     read = "grep -r episodes_used feedback/submissions/submission-000001/feedback.json | tr a-z A-Z"
@@ -145,6 +153,13 @@ def test_a_whole_run(operator, name):
     assert not any(
         web in offered.lower() for web in ("web_search", "websearch", "webfetch", "web_fetch", "fetchurl")
     )
+
+
+@pytest.mark.parametrize("name", ["claude-code", "codex", "gemini-cli", "opencode"])
+def test_nothing_personal_is_picked_up_without_the_sandbox_either(operator, name):
+    _leave_personal_notes(operator)
+    assert operator.run(name, [SUBMIT, FINISH], "--unsafe")["terminal_reason"] == "finished"
+    assert PERSONAL not in json.dumps(operator.model.requests)
 
 
 def test_codex_with_its_default_model_which_calls_tools_from_scripts(operator):
