@@ -10,15 +10,7 @@ from .trials import Trace
 _MOST_FEATURES = 128
 _HORIZON = 32  # steps of an imagined Episode
 _DISCOUNT = 0.98
-PF = 0.05
-WIDTH = 128
-BATCH = 64
-RW = 3
-CLIP = 3
-PR = 3e-3
-MR = 3e-3
-DN = 0.5
-ST = 2
+_RATE = 0.003
 
 _RESPOND = """
 CENTRE = numpy.array({centre})
@@ -58,20 +50,19 @@ class Learner:
     """The model maps a state and an Action to the change of state, the reward, and the odds that it ends there."""
 
     def __init__(self, traces: list[Trace]) -> None:
+        """The `traces` set the units, and so where the model is most exact."""
         self._rng = rng = np.random.default_rng(0)
-        # The units come from the better Episodes, as it is near them that the model must be exact.
-        traces = sorted((t for t in traces if t.actions.size), key=lambda trace: -trace.rewards.sum())
-        traces = traces[: max(4, len(traces) // 2)]
+        traces = [trace for trace in traces if trace.actions.size]
         self._effort = max(0.05, float(np.vstack([trace.actions for trace in traces]).std()))
         features = np.vstack([trace.features for trace in traces])
         self._centre, self._scale = features.mean(axis=0), _spread(features)
         changes = np.vstack([np.diff(self._states(trace), axis=0) for trace in traces])
-        self._pace = changes.std(axis=0).clip(PF)
+        self._pace = changes.std(axis=0).clip(0.05)
         rewards = np.concatenate([trace.rewards for trace in traces])
         self._usual_reward = float(np.median(rewards))
-        self._reward_scale = float(np.abs(rewards - self._usual_reward).mean())
+        self._reward_scale = float(np.abs(rewards - self._usual_reward).mean()) or 1
         states, actions = features.shape[1], traces[0].actions.shape[1]
-        self._model = Network(rng, states + 2 * actions, WIDTH, WIDTH, states + 2)
+        self._model = Network(rng, states + 2 * actions, 128, 128, states + 2)
         self._model.layers[-1][-1, -1] = -6
         self._policy = Network(rng, states, 64, 64, actions)
 
@@ -89,18 +80,18 @@ class Learner:
             ]
         ).astype("f")
         lengths = np.array([len(trace.rewards) for trace in traces])
-        for rate in np.linspace(MR, 0, updates, endpoint=False).tolist():
-            rows = self._sample(lengths, 256, 1)
+        for rate in _rates(updates):
+            rows = self._sample(lengths, 256)
             self._correct(inputs[rows], targets[rows], rate)
         self._seen, self._lengths = inputs[:, : len(self._scale)], lengths
         self._low, self._high = self._seen.min(axis=0), self._seen.max(axis=0)
-        rows = self._sample(lengths, 2048, 1)
+        rows = self._sample(lengths, 2048)
         self._error = np.abs(self._model.forward(inputs[rows])[0] - targets[rows]).mean(axis=0)[:-2]
 
     def practise(self, updates: int) -> None:
         """Improve the Policy, from states that real Episodes went through."""
-        for rate in np.linspace(PR, 0, updates, endpoint=False).tolist():
-            self._imagine(self._seen[self._sample(self._lengths, BATCH, ST)], rate)
+        for rate in _rates(updates):
+            self._imagine(self._seen[self._sample(self._lengths, 64, earliness=2)], rate)
 
     def source(self, writer: Writer, noise: float) -> str:
         layers = "".join(f"    numpy.array({literal(layer, '    ')}),\n" for layer in self._policy.layers)
@@ -111,7 +102,7 @@ class Learner:
     def _states(self, trace: Trace) -> Array:
         return np.asarray(np.clip((trace.features - self._centre) / self._scale, -10, 10))
 
-    def _sample(self, lengths: Array, count: int, earliness: float) -> Array:
+    def _sample(self, lengths: Array, count: int, earliness: float = 1) -> Array:
         """Rows of the steps. Later Episodes are likelier, as they are nearer to how the Policy plays."""
         episodes = (self._rng.random(count) ** 0.6 * len(lengths)).astype(int)
         steps = (self._rng.random(count) ** earliness * lengths[episodes]).astype(int)
@@ -120,7 +111,7 @@ class Learner:
     def _correct(self, inputs: Array, targets: Array, rate: float) -> None:
         predicted, tape = self._model.forward(inputs)
         errors = np.clip(targets - predicted, -0.3, 0.3)  # Huber's loss, as impacts are outliers
-        errors[:, -2] *= RW
+        errors[:, -2] *= 3  # the reward counts for more than one feature
         errors[:, -1] = targets[:, -1] - _chance(predicted[:, -1])
         self._model.backward(tape, errors)
         self._model.update(rate)
@@ -128,7 +119,7 @@ class Learner:
     def _imagine(self, state: Array, rate: float) -> None:
         """Imagine Episodes from `state`, and follow the gradient of their return back through the model."""
         size, steps, alive = state.shape[1], [], np.ones(len(state), "f")
-        jolts = DN * self._error * self._rng.standard_normal((_HORIZON, *state.shape), "f")
+        jolts = 0.5 * self._error * self._rng.standard_normal((_HORIZON, *state.shape), "f")
         for jolt in jolts:
             outputs, policy_tape = self._policy.forward(state)
             action = np.tanh(outputs) / self._effort
@@ -152,9 +143,13 @@ class Learner:
             value += reward
             lengths = np.sqrt((pull * pull).sum(axis=1, keepdims=True)) + 1e-9
             pull *= np.minimum(
-                1, CLIP * np.sort(lengths, axis=0)[len(lengths) // 2] / lengths
+                1, 3 * np.sort(lengths, axis=0)[len(lengths) // 2] / lengths
             )  # chaos must not outshout the rest
         self._policy.update(rate)
+
+
+def _rates(updates: int) -> list[float]:
+    return list(np.linspace(_RATE, 0, updates, endpoint=False).tolist())
 
 
 def _spread(rows: Array) -> Array:

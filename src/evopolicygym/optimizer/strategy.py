@@ -8,7 +8,6 @@ from .search import Search
 from .trials import Spent, Trial, Trials
 
 _NOISE = 0.3  # the network's exploration, as a share of the usual size of an Action
-MU, PU, R2 = 2500, 100, 6
 
 
 def optimize() -> None:
@@ -34,23 +33,24 @@ def _evolve(trials: Trials) -> list[Trial]:
     scores = [trial.score for trial in trials.played]
     given = [None] if start and start.score >= statistics.quantiles(scores, n=10)[-1] else []
     if total >= 64 and can_model(trials.traces):
-        rule, network = search.leaders(1)[0], _train(trials, 3, total // 10)[-1]
+        rule, before = search.leaders(1)[0], len(trials.traces)
+        network = _train(trials, Learner(trials.traces), 4, total // 10)[-1]
         if _keeps_up(trials, network, rule, statistics.median(scores[: total // 6])):
-            networks = _train(trials, R2, trials.left - total // 10)
+            networks = _train(trials, Learner(trials.traces[before:]), 14, trials.left - total // 10)
             return _race(trials, [*networks[:-4:-1], rule, *given], trials.left)
     search.run(trials.left - total // 4)
     finalists = search.leaders(min(8, trials.left // 3))
     return _race(trials, [*finalists, *given], trials.left)
 
 
-def _train(trials: Trials, rounds: int, count: int) -> list[str]:
+def _train(trials: Trials, learner: Learner, rounds: int, count: int) -> list[str]:
     """Learn from all traces and gather more, in turns, for `count` trials. Gives the Policy of each turn."""
-    learner, sources = Learner(trials.traces), []
+    sources = []
     for turn in range(rounds + 1):
         trials.check_time()
-        effort = 2 if turn in (0, rounds) else 1
-        learner.fit(trials.traces, MU * effort)
-        learner.practise(PU * effort)
+        effort = 3 if turn in (0, rounds) else 1
+        learner.fit(trials.traces, 1200 * effort)
+        learner.practise(50 * effort)
         sources.append(learner.source(trials.writer, noise=0))
         exploring = learner.source(trials.writer, _NOISE)
         for _ in range(turn, count, rounds) if turn < rounds else ():
