@@ -93,6 +93,16 @@ def test_bad_input_gets_advice_and_spends_nothing(cli, tmp_path, arguments, advi
     assert not done.stdout and not list(tmp_path.iterdir())
 
 
+def test_json_stays_one_document_when_the_simulator_prints(cli, tmp_path):
+    (tmp_path / "noisy.py").write_text(
+        "import ctypes, evopolicygym.gym\n"
+        "print('Python'); ctypes.CDLL(None).puts(b'C')\n"
+        "benchmark = evopolicygym.gym.GymBenchmark('CartPole-v1')\n"
+    )
+    done = cli("describe", "noisy.py:benchmark", "--json")
+    assert json.loads(done.stdout)["id"] == "CartPole-v1" and done.stderr.split() == ["Python", "C"]
+
+
 def test_doctor_tries_every_promise(cli):
     assert json.loads(cli("doctor", "--json").stdout)["enforced"] == [
         "processes",

@@ -88,7 +88,7 @@ def _check(hint: Any) -> Callable[[Any, str], Any]:
 
     def convert(value: object, name: str) -> object:
         try:
-            return msgspec.convert((value,), holder).value  # type: ignore[attr-defined]
+            return msgspec.convert((value,), holder, builtin_types=(bytes,)).value  # type: ignore[attr-defined]
         except msgspec.ValidationError as error:
             problem = str(error).partition(" - at ")[0]
             if "enum" in problem:

@@ -6,6 +6,7 @@ from typing import Any
 
 from ._loading import load_object
 from .authoring import Benchmark
+from .authoring.contract import is_benchmark
 from .errors import BenchmarkError, EvoPolicyGymError, suggestion
 
 # Entry point groups. The first names one Benchmark, class or factory; the second, a mapping from many
@@ -20,7 +21,7 @@ def load_benchmark(name: str, options: Mapping[str, Any] | None = None) -> Bench
     options = options or {}
     try:
         found = _find(name.strip())
-        if isinstance(found, type) or not isinstance(found, Benchmark):
+        if not is_benchmark(found):
             found = found(**options) if callable(found) else found
         elif options:
             raise BenchmarkError(f"{name} is a ready-made Benchmark, so it takes no options")
@@ -28,7 +29,7 @@ def load_benchmark(name: str, options: Mapping[str, Any] | None = None) -> Bench
         raise
     except Exception as error:
         raise BenchmarkError(f"cannot build {name}: {type(error).__name__}: {error}") from error
-    if not isinstance(found, Benchmark):
+    if not is_benchmark(found):
         raise BenchmarkError(
             f"{name} gives a {type(found).__name__}, not a Benchmark, "
             "which has spec, episodes(), make_environment() and feedback()"

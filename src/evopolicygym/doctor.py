@@ -10,7 +10,7 @@ from pathlib import Path
 
 from .agents import AgentInvocation, AgentTask
 from .authoring import BenchmarkSpec, EpisodeRecord, EpisodeSpec, Feedback, Step
-from .errors import EvoPolicyGymError
+from .errors import SandboxError
 from .execution import SandboxExecution
 from .policy import PolicyValue
 from .program import Program
@@ -85,16 +85,11 @@ class _Probe:
 def diagnose() -> list[Promise]:
     """Each promise, with its obstacle if the kernel lacks something or the trial showed a gap."""
     missing = [promise.name for promise in promises() if promise.obstacle]
-    try:
-        found = dict.fromkeys(_trial(missing), "a trial Run got past it")
-    except EvoPolicyGymError as error:
-        found = {promise.name: f"a trial Run failed: {error}" for promise in promises()}
+    found = dict.fromkeys(_trial(missing) if "processes" not in missing else (), "a trial Run got past it")
     return [Promise(p.name, p.meaning, p.obstacle or found.get(p.name)) for p in promises()]
 
 
 def _trial(missing: list[str]) -> list[str]:
-    if "processes" in missing:
-        raise EvoPolicyGymError("there is no sandbox without seccomp")
     with tempfile.TemporaryDirectory() as folder, socket.create_server(("127.0.0.1", 0)) as server:
         (canary := Path(folder, "canary")).touch()
         probe, record = _Probe([str(canary), server.getsockname()[1], os.getpid()]), Path(folder, "run")
@@ -107,5 +102,6 @@ def _trial(missing: list[str]) -> list[str]:
             config=RunConfig(episode_budget=1, agent_timeout_seconds=60),
         )
         if result.cause or probe.broken is None:
-            raise EvoPolicyGymError(result.cause or result.submissions[0].episodes[0].detail)
+            cause = result.cause or result.submissions[0].episodes[0].detail
+            raise SandboxError(f"a trial Run failed in the sandbox, which --unsafe does without: {cause}")
         return [*probe.broken, *json.loads((record / "agent" / "1" / "stdout.log").read_bytes())]

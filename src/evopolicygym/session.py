@@ -105,7 +105,10 @@ def _leave(answer: dict[str, Any], failure_status: int) -> NoReturn:
 
 
 def main() -> None:
-    fields = vars(_parser().parse_args())
+    words = sys.argv[1:]
+    if words[1:2] == ["--episodes"] and len(words) > 3 and not words[-1].lstrip(",: ")[:1].isdigit():
+        words.insert(1, words.pop())  # the folder came last, where --episodes would swallow it
+    fields = vars(_parser().parse_args(words))
     fields.pop("program", None)
     if "episodes" in fields:
         fields["episodes"] = " ".join(fields["episodes"])

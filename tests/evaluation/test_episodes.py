@@ -38,6 +38,8 @@ os._exit(0)
         ("return self.act(0)", "exception", "RecursionError"),
         ("raise ValueError('\\ud800\\x1b[2J' + 'x' * 10**6)", "exception", "ValueError: ??[2J"),
         ("raise ValueError('😀' * 10**4)", "exception", "ValueError: 😀"),
+        ("import os; os.environ.clear(); raise KeyError", "exception", "KeyError"),
+        (f"raise KeyError  # {'漢' * 4000}", "exception", "KeyError"),
         ("return (", "exception", "SyntaxError"),
         ("import no_such_module", "exception", "A Policy can import"),
         ("return 'refund'", "invalid_action", "at step 0: no refunds"),
@@ -127,7 +129,8 @@ def test_the_context_holds_the_spec_and_a_seed():
 def test_equal_inputs_give_equal_episodes(execution):
     body = """
         import random, numpy.random as npr
-        return random.random() + npr.rand() + npr.default_rng().random() + hash("a") % 9
+        own = random.Random().random() + npr.default_rng().random()
+        return own + random.random() + npr.rand() + hash("a") % 9
     """
     first, second = (play(body, execution=execution, episodes=3).episodes for _ in range(2))
     assert first == second and len({episode.reward for episode in first}) == 3
@@ -153,6 +156,31 @@ def test_nothing_written_reaches_the_next_episode(change, execution):
     assert till.seen == [[["__pycache__", "data.txt", "policy.py"], "A"]] * 3
 
 
+def test_no_open_file_is_shared_between_episodes():
+    body = "import os; was = os.get_blocking(0); os.set_blocking(0, not was); return int(was)"
+    assert [episode.reward for episode in play(body, Till(steps=1), episodes=3).episodes] == [1, 1, 1]
+
+
+def test_a_slow_clean_up_is_no_hung_environment():
+    body = "import os; [os.mkdir(str(n)) for n in range(8000)]; return 1"
+    assert play(body, Till(steps=1), episodes=2, environment_timeout_seconds=0.2).feedback.score == 1
+
+
+def test_the_longest_file_name_works():
+    assert play(program(**{"a" * 252 + "_py": ""})).feedback.score == 2
+
+
+def test_padding_in_an_action_is_not_kept():
+    padded = b"\x92\xc8\x10\0\1" + bytes(4096) + b"\5"  # the tuple (5,), with 4 KiB in its marker
+    till = Till(steps=1)
+    play(TO_EVERY_DESCRIPTOR.format(len(padded).to_bytes(4, "little") + padded), till)
+    assert till.seen == [(5,)] and len(till.records[0].transitions.encoded_actions()) < 10
+
+
+def test_returns_are_exact_sums():
+    assert play("return 0.1", Till(steps=10)).episodes[0].reward == 1
+
+
 def test_a_programs_own_modules_win_and_a_broken_unused_one_is_harmless():
     policy = program(
         "import json, helper; return json.mine + helper.one",
@@ -168,7 +196,7 @@ def test_the_standard_library_works_in_the_sandbox():
         import asyncio, bz2, concurrent.futures, decimal, hashlib, lzma, sqlite3, ssl, tempfile, numpy.fft
         asyncio.run(asyncio.sleep(0))
         tempfile.NamedTemporaryFile().write(b"x")
-        sqlite3.connect(":memory:").execute("select 1")
+        sqlite3.connect("notes").execute("create table if not exists notes (text)")
         pool = concurrent.futures.ThreadPoolExecutor(4)
         return pool.submit(numpy.linalg.det, numpy.eye(99)).result().item()
     """

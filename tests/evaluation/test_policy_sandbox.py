@@ -74,6 +74,12 @@ def test_resources_are_capped(body, detail):
     assert detail in play(body).episodes[0].detail
 
 
+def test_memory_that_runs_out_little_by_little_is_an_exception():
+    body = "self.hoard = []\nwhile True: self.hoard.append([1] * 100)"
+    (episode,) = play(body, execution=SandboxExecution(memory_bytes=2**28)).episodes
+    assert episode.failure == "exception" and "memory limit" in episode.detail
+
+
 def test_large_files_of_the_program_are_read_only():
     policy = program("print(len(open('w.bin', 'rb').read())); open('w.bin', 'ab')", w_bin=bytes(2**20))
     (episode,) = play(policy).episodes

@@ -25,6 +25,8 @@ def test_by_default_only_a_safe_benchmark_with_enough_work_leaves_the_host():
     if len(os.sched_getaffinity(0)) < 2:
         pytest.skip("needs two cores")
     code = """
+        def workers():
+            return [child for child in psutil.Process().children() if "worker" in str(child.cmdline())]
         def played_here(safe, episodes, pause):
             till = Till(steps=1, on_step=lambda _: time.sleep(pause))
             till.parallel_safe = safe
@@ -33,8 +35,14 @@ def test_by_default_only_a_safe_benchmark_with_enough_work_leaves_the_host():
         print(played_here(True, 4, 0))
         print(any(played_here(True, 60, 0.05) < 60 for _ in range(9)))
         print(played_here(False, 9, 0.05))
+        print(all(child.cpu_affinity() == psutil.Process().cpu_affinity() for child in workers()))
     """
-    assert start_python(code, stdout=subprocess.PIPE).communicate()[0].split() == [b"4", b"True", b"9"]
+    assert start_python(code, stdout=subprocess.PIPE).communicate()[0].split() == [
+        b"4",
+        b"True",
+        b"9",
+        b"True",
+    ]
 
 
 def test_a_benchmark_that_cannot_be_copied_says_so():

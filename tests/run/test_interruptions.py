@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import signal
 import subprocess
 
@@ -168,6 +169,13 @@ def test_a_run_goes_on_after_a_trusted_fault_is_mended(tmp_path, undisturbed, sp
     ) and "gear 12345 jammed" in failed.cause
     assert "12345 jammed" not in str(said(tmp_path))
     assert resume(tmp_path, Till(tips=True), agent=Script(STEADY)) == undisturbed
+
+
+def test_a_noisy_benchmark_is_not_taken_for_a_changed_one(tmp_path):
+    kill_after(record := tmp_path / "run", 4)
+    noisy = Till()
+    noisy.on_step = lambda _: setattr(noisy, "tips", random.random())
+    assert resume(record, noisy, close=True).assessment
 
 
 def test_a_killed_client_still_gets_its_submission_once(tmp_path):

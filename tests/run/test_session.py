@@ -4,12 +4,13 @@ import io
 import json
 
 import pytest
-from toys import FIRST, SECOND, THIRD, Script, Till, said, small_run
+from toys import FIRST, SECOND, THIRD, Script, Till, program, said, small_run
 
 from evopolicygym.authoring import Artifact
-from evopolicygym.errors import RecordError
+from evopolicygym.errors import ConfigError, EvaluationError, RecordError
 from evopolicygym.execution import ProcessExecution
-from evopolicygym.run import ConsoleProgress, Record
+from evopolicygym.gym import GymBenchmark
+from evopolicygym.run import AssessmentConfig, ConsoleProgress, Record, RunConfig, run
 from evopolicygym.skills import AgentSkill
 
 
@@ -70,6 +71,7 @@ def test_the_command_prints_one_line_and_its_status(tmp_path):
     lines = {
         "cd / && evopolicygym-session submit program --episodes 0:2, 4": 0,
         "cd program && evopolicygym-session submit . --episodes ' 0 : 1 '": 0,
+        "evopolicygym-session submit --episodes 5 program": 0,
         "bash -lc 'evopolicygym-session status'": 0,
         "evopolicygym-session submit program --episodes 0-2": 1,
         "evopolicygym-session submit program --episodes 0:999999999999": 1,
@@ -180,6 +182,20 @@ def test_an_observer_hears_stored_events_and_cannot_break_the_run(tmp_path):
     assert small_run(tmp_path, "submit(4); finish(FIRST)", observer=Clumsy()).terminal_reason == "finished"
     assert heard[-1][0] == "run_ended" and all(name == stored for name, stored in heard)
     assert "spent 1/6  best 8" in stream.getvalue()
+
+
+def test_a_split_that_does_not_exist_is_refused_before_anything_is_spent(tmp_path):
+    config = RunConfig(assessment=AssessmentConfig(episodes=1, split="tset"))
+    with pytest.raises(EvaluationError, match="Did you mean 'test'"):
+        run(program(), GymBenchmark("CartPole-v1"), agent=Script(""), record_to=tmp_path, config=config)
+    assert not list(tmp_path.iterdir())
+
+
+def test_an_earlier_record_is_not_handed_to_the_agent(tmp_path):
+    small_run(tmp_path / "notes" / "earlier", "pass")
+    (tmp_path / "notes" / "SKILL.md").touch()
+    with pytest.raises(ConfigError, match="seed"):
+        small_run(tmp_path / "run", "pass", skills=[AgentSkill.from_directory(tmp_path / "notes")])
 
 
 def test_a_used_folder_is_never_overwritten(tmp_path):

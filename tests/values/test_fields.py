@@ -45,6 +45,7 @@ def artifact(name):
         (lambda: Feedback(0, artifacts=[artifact("a"), artifact("a")]), "twice"),
         (lambda: Feedback(0, artifacts=[artifact("a"), artifact("a/b")]), "folder"),
         (lambda: artifact("../a"), "safe"),
+        (lambda: Artifact("a", "text/plain", "text"), "bytes"),
         (lambda: artifact("/a"), "safe"),
         (lambda: EpisodeSummary("policy_failed", 1.0, 0, "timeout"), "reward"),
         (lambda: ProcessExecution(), "unsafe"),

@@ -1,11 +1,12 @@
 """What a Benchmark and its Environments promise, and the values that they exchange with the Host."""
 
 import dataclasses
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Annotated, Any, Protocol, runtime_checkable
+from typing import Annotated, Any, Protocol, TypeGuard, runtime_checkable
 
 from .._fields import Checked, Positive, Seed, Text, Value, Values, finite, instance_of, tuple_of
 from .._identity import canonical, digest
@@ -103,7 +104,7 @@ class EpisodeRecord(Checked):
 
     @cached_property
     def total_reward(self) -> float:
-        return sum(self.rewards, 0.0)
+        return math.fsum(self.rewards)  # `sum` rounds otherwise from one Python to the next
 
     @property
     def steps(self) -> int:
@@ -193,3 +194,9 @@ class Benchmark(Protocol):
 
     def feedback(self, episodes: Sequence[EpisodeRecord]) -> Feedback:
         """Score the Episodes, failed ones included, without giving away a seed or a scenario."""
+
+
+def is_benchmark(value: object) -> TypeGuard[Benchmark]:
+    """Unlike `isinstance` since Python 3.12, this accepts a wrapper that delegates with `__getattr__`."""
+    members = ("spec", "episodes", "make_environment", "feedback")
+    return not isinstance(value, type) and all(hasattr(value, name) for name in members)

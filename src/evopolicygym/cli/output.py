@@ -1,20 +1,41 @@
 """Results go to stdout, as a table or one JSON document. Everything else goes to stderr."""
 
+import os
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout
 
 import click
 
 from .._text import plain as plain
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+_diverted = ExitStack()
+
+
+def _divert_stdout(ctx: click.Context, param: click.Parameter, as_json: bool) -> bool:
+    """Until the document is printed, what simulators print goes to stderr, from native code too."""
+    if as_json:
+        import ctypes
+
+        ctx.call_on_close(_diverted.close)
+        _diverted.callback(os.close, stdout := os.dup(1))
+        _diverted.callback(os.dup2, stdout, 1)
+        _diverted.callback(ctypes.CDLL(None).fflush, None)
+        _diverted.enter_context(redirect_stdout(sys.stderr))
+        os.dup2(2, 1)
+    return as_json
+
+
+json_option = click.option(
+    "--json", "as_json", is_flag=True, callback=_divert_stdout, help="Print one JSON document."
+)
 
 
 def print_json(document: object) -> None:
     from .._json import pretty
 
+    _diverted.close()
     click.echo(pretty(document), nl=False)
 
 

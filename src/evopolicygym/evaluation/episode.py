@@ -1,6 +1,5 @@
 """The Episode loop: the one place where a Policy meets an Environment."""
 
-import math
 from dataclasses import dataclass
 from time import monotonic
 from typing import BinaryIO, NamedTuple
@@ -14,6 +13,8 @@ from ..policy import copy_policy_value
 from ..results import EpisodeSummary
 from .spool import EpisodeWriter, Place
 from .watchdog import PAUSE_SECONDS, Hung, Watchdog
+
+_SHORT_BYTES = 256
 
 
 class Planned(NamedTuple):
@@ -77,6 +78,7 @@ class Player:
         observation = self._encode(copy_policy_value(environment.reset(), "the first observation"))
         writer = EpisodeWriter(self._spool, observation)
         last, failure = None, None
+        self._watchdog.rest()  # cleaning up after the last Policy is not the Environment's time
         process = self._program.start("play", self._spec, policy_seed)
         try:
             last = self._take_turns(environment, process, observation, writer)
@@ -86,8 +88,6 @@ class Player:
             self._watchdog.rest()
             status, output = process.end()
         place, total = writer.finish(last)
-        if not math.isfinite(total):
-            raise BenchmarkError("the rewards of an Episode add up to infinity")
         output = self._program.sanitize(output)
         if failure:
             detail = self._program.explain(failure, status)
@@ -128,6 +128,8 @@ class Player:
                 action = decode_untrusted(message, "action")
             except ValueError as error:
                 raise PolicyFailure("protocol_error", f"The Policy's message was refused: {error}") from error
+            if len(message) > _SHORT_BYTES:
+                message = encode(action)  # the record keeps no padding that a Policy has added
             try:
                 step = advance(action)
             except InvalidAction as refusal:

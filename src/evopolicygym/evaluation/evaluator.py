@@ -13,7 +13,6 @@ from ..errors import BenchmarkError, EvaluationError
 from ..execution.modes import Execution
 from ..execution.runtime import Runtime
 from ..results import EvaluationResult, Feedback
-from .cores import usable_cores
 from .episode import Planned, Played
 from .local import Job, playing
 from .spool import Spool, Transitions
@@ -87,15 +86,10 @@ class Evaluator:
 
     def _play(self, job: Job, plan: Sequence[Planned], workers: int | None, keep: Keep) -> None:
         pending = deque(enumerate(plan))
-        if workers and (count := min(workers, len(plan))) > 1:
-            self._team.dismiss_if_outdated()
-            self._team.play(job, pending, count, keep)
-        elif (
-            not workers
-            and getattr(job.benchmark, "parallel_safe", False)
-            and min(usable_cores(), len(plan)) > 1
-        ):
-            self._team.dismiss_if_outdated()
+        self._team.dismiss_if_outdated()
+        if workers and workers > 1:
+            self._team.play(job, pending, min(workers, len(plan)), keep)
+        elif not workers and getattr(job.benchmark, "parallel_safe", False) and len(self._team.cores) > 1:
             try:
                 self._play_as_it_pays(job, pending, keep)
             except NotPortable:
@@ -105,7 +99,6 @@ class Evaluator:
 
     def _play_as_it_pays(self, job: Job, pending: Pending, keep: Keep) -> None:
         """Play here while workers would not be quicker, or are still starting."""
-        cores = usable_cores()
 
         def workers_are_quicker() -> bool:
             ahead = len(pending) * self._pace[1] if self._pace[0] == job.benchmark.spec.id else 0
@@ -113,7 +106,7 @@ class Evaluator:
                 return False
             self._missed_seconds += self._pace[1]
             if (worthwhile := max(self._missed_seconds + ahead, 0) / _WORTH_A_START_SECONDS) >= 2:
-                self._team.hire(job, min(cores, len(pending), int(worthwhile)))
+                self._team.hire(job, min(len(self._team.cores), len(pending), int(worthwhile)))
             return self._team.ready() == len(self._team) > 1
 
         if not workers_are_quicker():

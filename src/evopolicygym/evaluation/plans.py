@@ -1,14 +1,14 @@
 """Which Episodes are played, and with which Policy seeds."""
 
 from .._identity import derive_seed
-from ..authoring.contract import Benchmark, BenchmarkSpec, EpisodeSpec
+from ..authoring.contract import Benchmark, BenchmarkSpec, EpisodeSpec, is_benchmark
 from ..errors import BenchmarkError, ConfigError
 from .episode import Planned
 from .evaluator import trusted
 
 
 def require_benchmark(benchmark: Benchmark) -> BenchmarkSpec:
-    if isinstance(benchmark, type) or not isinstance(benchmark, Benchmark):
+    if not is_benchmark(benchmark):
         raise ConfigError(
             f"{benchmark!r:.60} is no Benchmark, which has spec, episodes, make_environment and feedback"
         )

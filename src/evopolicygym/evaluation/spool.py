@@ -3,6 +3,7 @@
 An Episode is its observations, each followed by its metrics; then its Actions; then a row for each step.
 """
 
+import math
 import os
 import struct
 import tempfile
@@ -67,7 +68,7 @@ class EpisodeWriter:
         place = Place(
             self._start, self._initial_size, self._position, rows_start, steps, *ending, self._compressed
         )
-        return place, sum(_rewards(self._rows), 0.0)
+        return place, math.fsum(_rewards(self._rows))
 
 
 def _rewards(rows: bytes | bytearray) -> list[float]:

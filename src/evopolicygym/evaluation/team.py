@@ -10,6 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from ..execution.modes import Execution
+from .cores import usable_cores
 from .episode import Planned, Played
 from .local import Job
 from .spool import Spool
@@ -25,6 +26,7 @@ Keep = Callable[[int, Played, Spool], None]
 class Team:
     def __init__(self, execution: Execution) -> None:
         self._execution = execution
+        self.cores = usable_cores()
         self._workers: list[Worker] = []
         self._surroundings: object = None
         self._modules: dict[str, object] = {}
@@ -34,8 +36,9 @@ class Team:
 
     def dismiss_if_outdated(self) -> None:
         """Workers must see the code and settings that the Host sees, also after a reload in a notebook."""
+        self.cores = usable_cores()  # read now: `hire` may be called while the Host keeps to one core
         if self._workers and (
-            self._surroundings != _surroundings()
+            self._surroundings != _surroundings(self.cores)
             or not all(worker.alive for worker in self._workers)
             or any(_spec(sys.modules.get(name)) is not spec for name, spec in self._modules.items())
         ):
@@ -46,10 +49,10 @@ class Team:
         if count <= len(self):
             return
         packed, first_new = pack(job), len(self)
-        self._surroundings = _surroundings()
+        self._surroundings = _surroundings(self.cores)
         self._modules = {name: _spec(module) for name, module in sys.modules.copy().items()}
         while len(self) < count:
-            self._workers.append(Worker(self._execution))
+            self._workers.append(Worker(self._execution, self.cores))
         for worker in self._workers[first_new:]:
             worker.begin(packed, Spool())
             worker.send(None)
@@ -107,8 +110,8 @@ def _readable(workers: list[Any], seconds: float) -> list[Any]:
     return wait(workers, seconds)
 
 
-def _surroundings() -> object:
-    return os.getcwd(), dict(os.environ), list(sys.path)
+def _surroundings(cores: set[int]) -> object:
+    return os.getcwd(), dict(os.environ), list(sys.path), cores
 
 
 def _spec(module: object) -> object:

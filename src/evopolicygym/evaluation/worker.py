@@ -40,7 +40,7 @@ class NotPortable(Exception):
 class Worker:
     """The Host's end."""
 
-    def __init__(self, execution: Execution) -> None:
+    def __init__(self, execution: Execution, cores: set[int]) -> None:
         ours, theirs = socket.socketpair()
         with theirs:
             self._process = subprocess.Popen(
@@ -50,6 +50,8 @@ class Worker:
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,
             )
+        if sys.platform == "linux":
+            os.sched_setaffinity(self._process.pid, cores)
         self._connection = Connection(ours.detach())
         self._connection.send((sys.path, execution))
         self.warm = False

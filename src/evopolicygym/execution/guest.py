@@ -3,6 +3,7 @@
 import importlib.util
 import io
 import marshal
+import mmap
 import os
 import random
 import sys
@@ -19,6 +20,7 @@ _OUTPUT_BYTES = 2**20
 _CHECKED_HASH = (3).to_bytes(4, "little")  # PEP 552
 
 _encode = encoder()
+_reserve = mmap.mmap(-1, 2**23, flags=mmap.MAP_PRIVATE)  # room to report that memory has run out
 
 
 class Output(io.RawIOBase):
@@ -69,8 +71,9 @@ def serve(requests: int, replies: int) -> None:
             code = "exception"
             send(replies, message)
     except BaseException as error:
-        detail = _describe(error) if code == "exception" else f"The Policy's {error}"
-        send(replies, _encode([code, detail[-8000:].encode(errors="replace")]), failure=True)
+        _reserve.close()
+        detail = _describe(error, arguments[0]) if code == "exception" else f"The Policy's {error}"
+        send(replies, _encode([code, detail.encode(errors="replace")[-8000:]]), failure=True)
 
 
 def _compile(paths: list[str]) -> tuple[dict[str, bytes], str | None]:
@@ -87,7 +90,8 @@ def _compile(paths: list[str]) -> tuple[dict[str, bytes], str | None]:
                 problem = _syntax_problem(error, source)
             continue
         header = importlib.util.MAGIC_NUMBER + _CHECKED_HASH + importlib.util.source_hash(source)
-        caches[importlib.util.cache_from_source(path)] = header + code
+        if len(os.fsencode(os.path.basename(cache := importlib.util.cache_from_source(path)))) <= 255:
+            caches[cache] = header + code
     return caches, problem
 
 
@@ -100,12 +104,22 @@ def _syntax_problem(error: Exception, source: bytes) -> str:
     return f"policy.py does not compile: {type(error).__name__}: {error}"
 
 
-def _load(folder: str, modules: list[str], fields: list[Any], seed: int) -> Any:
+def _seed(seed: int) -> None:
+    """Seed the global generators, and those that the Policy creates with no seed."""
     random.seed(seed)
+    entropy, reseed = random.Random(2**64 + seed).getrandbits, random.Random.seed
+
+    def seed_from_entropy(self: random.Random, a: Any = None, version: int = 2) -> None:
+        reseed(self, entropy(128) if a is None else a, version)
+
+    random.Random.seed = seed_from_entropy  # type: ignore[method-assign]
     if generators := sys.modules.get("numpy.random"):
         generators.seed([seed & 0xFFFFFFFF, seed >> 32])
-        # Where `default_rng()` gets its entropy when it is given no seed.
-        generators.bit_generator.randbits = random.Random(~seed).getrandbits
+        generators.bit_generator.randbits = entropy
+
+
+def _load(folder: str, modules: list[str], fields: list[Any], seed: int) -> Any:
+    _seed(seed)
     for name in modules:
         sys.modules.pop(name, None)  # the Program's own modules win, as they would beside a script
     sys.path.insert(0, folder)
@@ -120,8 +134,7 @@ def _load(folder: str, modules: list[str], fields: list[Any], seed: int) -> Any:
     return policy
 
 
-def _describe(error: BaseException) -> str:
-    folder = os.environ["HOME"]
+def _describe(error: BaseException, folder: str) -> str:
     frames = [
         frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename.startswith(folder)
     ]
@@ -130,7 +143,7 @@ def _describe(error: BaseException) -> str:
     if isinstance(error, ModuleNotFoundError):
         lines.append("A Policy can import its own files, the standard library, NumPy and allowed packages.")
     elif isinstance(error, PermissionError):
-        lines.append("A Policy can use only the files of its working directory, and no network or process.")
+        lines.append("A Policy can use only its working directory, and no chmod, network or process.")
     elif isinstance(error, MemoryError):
         lines.append("The Policy passed its memory limit.")
     return "".join(lines)

@@ -47,7 +47,7 @@ class Template:
         self.scratch = Scratch(root / "scratch")
         self._control, theirs = socket.socketpair()
         self._control.settimeout(_START_SECONDS)
-        with theirs, tempfile.TemporaryFile() as errors:
+        with theirs, tempfile.TemporaryFile() as errors, linux.fixed_addresses():
             self._keeper = subprocess.Popen(
                 python_command("execution.template", "-S"),
                 stdin=theirs.fileno(),

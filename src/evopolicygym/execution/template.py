@@ -57,7 +57,6 @@ def _prepare(settings: dict[str, Any]) -> linux.Filter | None:
         importlib.import_module(name)
     if "numpy" in sys.modules:
         importlib.import_module("numpy.random")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     if not settings["filters"]:
         return None
     shared, own = map(linux.Filter, settings["filters"])
@@ -100,6 +99,8 @@ def _serve(control: socket.socket, calls: linux.Filter | None, scratch: str) -> 
 def _enter(calls: linux.Filter | None, scratch: str, output: int) -> None:
     os.setpgid(0, 0)
     os.chdir(scratch)
+    os.close(0)
+    os.open(os.devnull, os.O_RDONLY)  # its own: the flags of a shared one would outlast the Episode
     os.dup2(output, 1)
     os.dup2(output, 2)
     if calls:

@@ -69,9 +69,9 @@ def _carry_out(plan: Plan, most: int | None, scheduler: str | None, say: Callabl
     limits = {label: a.max_concurrent for label, a in plan.experiment.agents.items() if a.max_concurrent}
     counts = Counter(job.slot.agent for job in jobs)
     possible = sum(min(count, limits.get(label, count)) for label, count in counts.items())
-    most = min(most or (possible if scheduler else usable_cores()), possible)
+    most = min(most or (possible if scheduler else len(usable_cores())), possible)
     # A Dask worker's thread stands for one core.
-    cores = 1 if scheduler else max(usable_cores() // most, 1) if most > 1 else None
+    cores = 1 if scheduler else max(len(usable_cores()) // most, 1) if most > 1 else None
     jobs = [dataclasses.replace(job, cores=cores) for job in jobs]
     with cluster(scheduler, say) if scheduler else this_machine(most) as submit:
         for done, (job, failure) in enumerate(side_by_side(jobs, submit, most, limits), 1):

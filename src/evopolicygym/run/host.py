@@ -8,7 +8,7 @@ from pathlib import Path
 
 from .. import __version__
 from .._fields import instance_of, tuple_of
-from .._snapshot import StrPath
+from .._snapshot import Snapshot, StrPath
 from ..agents.invocation import AgentInvocation, AgentReport, AgentTask, CodingAgent, Usage
 from ..authoring.contract import Benchmark
 from ..errors import (
@@ -36,6 +36,8 @@ from .state import RunState
 from .store import Store
 from .task import resumed_text, task_text
 
+_MAY_CHANGE = {"version", "max_cost_usd"}  # of an Agent's identity, from one start to the next
+
 
 def run(
     initial_program: Program,
@@ -59,10 +61,13 @@ def run(
     names = [skill.name for skill in tuple_of(AgentSkill)(skills, "skills")]
     if len(set(names)) < len(names):
         raise AgentSkillError(f"two skills have the same name: {', '.join(names)}")
+    for snapshot in (initial_program, *skills):
+        _refuse_records(snapshot)
     path, execution = Path(record_to).resolve(), or_default(execution)
     _require_sandbox(execution, path)
     task = task_text(require_benchmark(benchmark), config, names, policy_packages(execution))
     invocation, judge = _invocation(agent, task), Judge(benchmark, config, execution)
+    judge.check_splits()
     with _hosting(path, _new_journal) as lines:
         objects = Store(path / "objects")
         started = events.RunStarted(
@@ -207,6 +212,14 @@ def _new_journal(path: Path) -> journal.Journal:
     return lines
 
 
+def _refuse_records(snapshot: Snapshot) -> None:
+    for file in snapshot.files:
+        if Path(file).name == journal.NAME and events.FORMAT.encode() in snapshot.read_bytes(file):
+            raise ConfigError(
+                f"the Agent would be given {file}, which holds a Run's seed; move that record out"
+            )
+
+
 def _require_sandbox(execution: Execution, record: Path) -> None:
     promises.require(execution.enforced)
     if isinstance(execution, SandboxExecution):
@@ -218,7 +231,7 @@ def _require_sandbox(execution: Execution, record: Path) -> None:
 
 
 def _invocation(agent: CodingAgent | None, task: str) -> AgentInvocation:
-    if not isinstance(agent, CodingAgent):
+    if agent is None or not hasattr(agent, "build_invocation"):
         raise ConfigError(f"agent takes an object with build_invocation(task), not {agent!r:.60}")
     invocation: AgentInvocation = instance_of(AgentInvocation)(
         agent.build_invocation(AgentTask(task)), "build_invocation"
@@ -234,11 +247,8 @@ def _same_agent(
             return _invocation(agent, task)
         return None
     invocation = _invocation(agent, task)
-    for key in ("name", "model"):
-        if state.submissions and (
-            was := state.attempts[-1].started.identity.get(key)
-        ) != invocation.identity.get(key):
-            raise AgentRunError(
-                f"the Run began with the Agent {key} {was!r}, not {invocation.identity.get(key)!r}"
-            )
+    before = state.attempts[-1].started.identity if state.submissions else invocation.identity
+    for key in {*before, *invocation.identity} - _MAY_CHANGE:
+        if (was := before.get(key)) != (now := invocation.identity.get(key)):
+            raise AgentRunError(f"the Run began with the Agent's {key} {was!r}, not {now!r}")
     return invocation

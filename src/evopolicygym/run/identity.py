@@ -12,7 +12,7 @@ from ..evaluation.evaluator import trusted
 from ..execution.modes import Execution, ProcessExecution, SandboxExecution
 from .events import Confined, StoredBenchmark
 from .judge import Judge
-from .record import Record
+from .record import Record, Trajectory
 from .replay import Diverged, replay
 
 
@@ -49,15 +49,23 @@ def require_same_rewards(record: Record, benchmark: Benchmark) -> None:
     if not (latest := next(reversed(record.state.submissions.values()), None)):
         return
     trajectory = next(record.trajectories(latest.evaluation))
+    # A Benchmark that never repeats itself differs in a new way each time, and has not changed.
+    if (difference := _difference(benchmark, trajectory)) and difference == _difference(
+        benchmark, trajectory
+    ):
+        raise _changed(f"the Actions of {latest.submission_id} now earn other rewards: {difference}")
+
+
+def _difference(benchmark: Benchmark, trajectory: Trajectory) -> str | None:
     with trusted("an Episode"), closing(benchmark.make_environment(trajectory.episode)) as environment:
         environment.reset()
         try:
-            for _ in replay(environment, trajectory):
-                pass
-            return
+            for step, reward in zip(replay(environment, trajectory), trajectory.rewards, strict=True):
+                if step.reward != reward:
+                    break  # only rounding, as on another processor; from here it may grow
         except Diverged as error:
-            difference = error
-    raise _changed(f"the Actions of {latest.submission_id} now earn other rewards: {difference}")
+            return str(error)
+    return None
 
 
 def _changed(how: str) -> BenchmarkError:

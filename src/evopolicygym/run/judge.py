@@ -5,6 +5,7 @@ from functools import cached_property
 
 from .._identity import canonical, derive_seed, digest
 from ..authoring.contract import Benchmark
+from ..errors import EvaluationError
 from ..evaluation.episode import Limits, Planned
 from ..evaluation.evaluator import Evaluator, Outcome, Progress, unheard
 from ..evaluation.local import Job
@@ -36,17 +37,28 @@ class Judge:
         return self._evaluate(program, self._validation_plan, progress)
 
     def assess(self, program: Program, progress: Progress = unheard) -> Outcome:
-        config = self._config.assessment
-        assert config
+        return self._evaluate(program, self._assessment_plan, progress)
+
+    def check_splits(self) -> None:
+        """A split that the Benchmark refuses could not be mended later, so it stops the Run at once."""
+        for plan in ("_validation_plan", "_assessment_plan"):
+            try:
+                getattr(self, plan)
+            except EvaluationError as error:
+                if isinstance(error.__cause__, ValueError | KeyError):
+                    raise
+
+    @cached_property
+    def _assessment_plan(self) -> list[Planned]:
+        if not (config := self._config.assessment):
+            return []
         seed = derive_seed("assessment-seed/v1", self._seed)
-        return self._evaluate(
-            program, evaluation_plan(self.benchmark, config.split, seed, config.episodes), progress
-        )
+        return evaluation_plan(self.benchmark, config.split, seed, config.episodes)
 
     @cached_property
     def _validation_plan(self) -> list[Planned]:
-        config = self._config.validation
-        assert config
+        if not (config := self._config.validation):
+            return []
         seed = derive_seed("validation-seed/v1", self._seed)
         return evaluation_plan(self.benchmark, config.split, seed, config.episodes_per_candidate)
 

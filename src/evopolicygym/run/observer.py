@@ -40,7 +40,9 @@ def notify(observer: RunObserver, event: Event, state: RunState) -> None:
     head = fields.pop("event"), fields.pop("time_unix_ns"), fields.pop("monotonic_ns")
     try:
         observer.on_event(RunEvent(*head, MappingProxyType(fields)))
-    except (Exception, SystemExit):
+    except KeyboardInterrupt:
+        raise
+    except BaseException:
         logging.getLogger("evopolicygym").warning("an observer failed on %s", head[0], exc_info=True)
 
 

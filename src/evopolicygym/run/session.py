@@ -1,5 +1,6 @@
 """The Agent's authority during a Run: what each request does."""
 
+import math
 import statistics
 import time
 from base64 import b64encode
@@ -202,6 +203,8 @@ def _compare(first: events.SubmissionPublished, second: events.SubmissionPublish
         )
     differences = [y - x for index in shared if (x := a[index]) is not None and (y := b[index]) is not None]
     count = len(differences)
+    if not math.isfinite(sum(map(abs, differences))):
+        raise Refusal("invalid_request", "These returns are too large to subtract.")
     return {
         "first": first.submission_id,
         "second": second.submission_id,

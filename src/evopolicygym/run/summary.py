@@ -65,6 +65,7 @@ def _agent(state: RunState) -> dict[str, Any]:
         "starts": len(state.attempts),
         "seconds": round(state.agent_seconds, 3),
         "usage": state.usage,
+        "models": list(dict.fromkeys(m for a in state.attempts if a.ended for m in a.ended.report.models)),
         "exit_status": state.last_exit and state.last_exit.exit_status,
         "failure": state.last_exit and state.last_exit.report.failure,
     }

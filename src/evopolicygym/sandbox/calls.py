@@ -1,6 +1,7 @@
 """Which system calls a Policy and an Agent may make, as seccomp programs."""
 
 import errno
+import fcntl
 import os
 import socket
 import tempfile
@@ -15,7 +16,7 @@ from pyseccomp import ALLOW, EQ, ERRNO, MASKED_EQ, NE, NOTIFY, Arg, SyscallFilte
 # file's mode or times, which `Scratch` relies on.
 _POLICY_MAY = """
     read write readv writev pread64 pwrite64 preadv preadv2 pwritev pwritev2 lseek close close_range
-    dup dup2 dup3 pipe pipe2 sendfile fsync fdatasync ftruncate flock fadvise64 umask
+    dup dup2 dup3 pipe pipe2 sendfile fsync fdatasync ftruncate fadvise64 umask
     stat lstat fstat newfstatat statx access faccessat faccessat2 readlink readlinkat getdents getdents64
     getcwd chdir fchdir mkdir mkdirat rmdir unlink unlinkat rename renameat renameat2
     brk mmap munmap mremap mprotect madvise msync mbind get_mempolicy membarrier
@@ -70,6 +71,10 @@ def policy_filters() -> tuple[bytes, bytes]:
         _add(rules, ALLOW, ["ioctl"], _is(1, request))
     for command in (0, 1, 2, 3, 4, 1030):  # F_DUPFD to F_SETFL, F_DUPFD_CLOEXEC; not F_SETOWN, which signals
         _add(rules, ALLOW, ["fcntl"], _is(1, command))
+    # Locks succeed and do nothing: SQLite needs them, and real ones would let two Policies talk.
+    _add(rules, ERRNO(0), ["flock"])
+    for command in (fcntl.F_GETLK, fcntl.F_SETLK, fcntl.F_SETLKW):
+        _add(rules, ERRNO(0), ["fcntl"], _is(1, command))
     # Before its version 3, Landlock lets O_TRUNC empty a file that is opened only for reading.
     for name, flags in _OPEN_FLAGS.items():
         _add(rules, ALLOW, [name], Arg(flags, MASKED_EQ, os.O_TRUNC, 0))

@@ -5,7 +5,8 @@ import os
 import stat
 import struct
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 
 _libc = ctypes.CDLL(None, use_errno=True)
 if sys.platform == "linux":  # declared once, as every Policy process calls it
@@ -14,6 +15,7 @@ if sys.platform == "linux":  # declared once, as every Policy process calls it
 # Landlock's calls have the same numbers on every architecture.
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _PR_SET_PDEATHSIG, _PR_SET_SECCOMP, _PR_SET_CHILD_SUBREAPER, _PR_SET_NO_NEW_PRIVS = 1, 22, 36, 38
+_ADDR_NO_RANDOMIZE = 0x40000
 
 # Landlock's rights on files, as bits.
 _EXECUTE, _WRITE_FILE, _READ_FILE, _READ_DIR = 1, 1 << 1, 1 << 2, 1 << 3
@@ -96,6 +98,21 @@ def die_with_parent() -> None:
 def adopt_orphans() -> None:
     """Become the parent of every descendant that detaches itself."""
     _prctl(_PR_SET_CHILD_SUBREAPER, 1)
+
+
+@contextmanager
+def fixed_addresses() -> Iterator[None]:
+    """Programs that this thread starts meanwhile get the same addresses each time, where that is allowed.
+
+    Python 3.11 hashes None by its address, which decides the order of a set such as {(1, None), (2, None)}.
+    """
+    before = _libc.personality(0xFFFFFFFF) if sys.platform == "linux" else -1
+    changed = before >= 0 and _libc.personality(before | _ADDR_NO_RANDOMIZE) >= 0
+    try:
+        yield
+    finally:
+        if changed:
+            _libc.personality(before)
 
 
 def current_core() -> int:

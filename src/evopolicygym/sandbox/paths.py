@@ -6,6 +6,7 @@ Landlock can only grant, so a folder that holds a secret is granted in parts.
 import importlib.metadata
 import importlib.util
 import os
+import re
 import site
 import sys
 import sysconfig
@@ -65,6 +66,10 @@ def link_packages(folder: Path, packages: Iterable[str]) -> None:
 def python_grants(packages: Iterable[str], hidden: Iterable[Path] = ()) -> list[Grant]:
     """This Python, the libraries that it loads, and of all installed packages only these."""
     standard = [Path(sysconfig.get_path("stdlib")), Path(sys.base_prefix, "lib")]
+    # A Python that was moved may load its own library from anywhere.
+    standard += map(
+        Path, set(re.findall(r" (/.*/libpython.*)", Path("/proc/self/maps").read_text(errors="replace")))
+    )
     code = [path for name in packages for path in package_paths(name)]
     return [
         *readable([*standard, *map(Path, _LIBRARIES + _RUNTIME_FILES), *code], hidden),

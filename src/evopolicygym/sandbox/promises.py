@@ -21,7 +21,7 @@ class Promise:
 
     @property
     def way_out(self) -> str:
-        if self.name == "processes":
+        if self.obstacle == _seccomp_obstacle() or self.name == "processes":
             return "--unsafe (execution=ProcessExecution.unsafe()) runs with no sandbox at all"
         return f"--waive {self.name} (SandboxExecution(waive=[{self.name!r}])) does without it"
 
@@ -35,13 +35,15 @@ def promises() -> tuple[Promise, ...]:
         Promise(
             "files",
             "Policy and Agent open only what they were granted",
-            None if version else "it needs Landlock (Linux 5.13), which is missing or switched off",
+            seccomp
+            if seccomp or version
+            else "it needs Landlock (Linux 5.13), which is missing or switched off",
         ),
         Promise("network", "the Agent reaches only the Session and named hosts", seccomp),
         Promise(
             "signals",
             "the Agent cannot signal the Host or any other process outside",
-            None if version >= 6 else "it needs Landlock 6 (Linux 6.12)",
+            seccomp if seccomp or version >= 6 else "it needs Landlock 6 (Linux 6.12)",
         ),
     )
 

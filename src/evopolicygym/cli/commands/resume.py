@@ -30,9 +30,11 @@ def command(record: Path, close: bool, as_json: bool, **given: Any) -> None:
 
     opened = Record(record)
     origin = opened.state.started.origin
-    if given["agent"] or given["line"] or given["agent_settings"]:
-        name = given["agent"] or (None if given["line"] else origin.agent)
-        origin = Origin(**agent_origin(name, given["agent_settings"], given["line"], given["variables"]))
+    name, settings, line, variables = (given[key] for key in ("agent", "agent_settings", "line", "variables"))
+    if not line and origin.agent and (name or settings):
+        name, settings = name or origin.agent, origin.agent_options | settings
+    if name or settings or line or variables:
+        origin = Origin(**agent_origin(name, settings, line or (None if name else origin.command), variables))
     needed = opened.state.needs_agent and not close
     agent = named_agent(origin) if needed or origin.agent or origin.command else None
     benchmark = recorded_benchmark(opened, given["benchmark"], given["options"])
