@@ -144,6 +144,7 @@ def test_keys_stay_out_of_the_record(tmp_path, monkeypatch):
     monkeypatch.setenv("DUMMY_API_KEY", key := "dummy-0123456789")
     script = """
         say(key := os.environ["DUMMY_API_KEY"]); Path("analysis/notes").write_text(key)
+        os.chmod("analysis/notes", 0o400)
         say(submit(repr(key))["error"]["code"])
     """
     small_run(tmp_path, Script(script, inherited_environment=["DUMMY_API_KEY"]))

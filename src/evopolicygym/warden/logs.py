@@ -4,9 +4,8 @@ import fnmatch
 import mmap
 import os
 import re
-import stat
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import IO
 
@@ -70,28 +69,38 @@ def _pieces(source: IO[bytes], secrets: list[bytes]) -> Iterable[bytes]:
 
 
 def keep_logs(home: str, pattern: str, path: str, secrets: list[bytes]) -> None:
-    """Copy the tool's own logs out of its home. No link is followed, and the whole is of bounded size."""
+    """Copy the tool's own logs out of its home. The whole is of bounded size."""
     room = HEAD_BYTES + TAIL_BYTES
-    with suppress(OSError, RecursionError):
-        for folder, _, names, parent in os.fwalk(home):
-            for name in sorted(names):
-                facts = os.stat(name, dir_fd=parent, follow_symlinks=False)
-                wanted = fnmatch.fnmatchcase(os.path.relpath(os.path.join(folder, name), home), pattern)
-                if wanted and stat.S_ISREG(facts.st_mode) and facts.st_size <= room:
-                    room -= facts.st_size
-                    with open(os.open(name, os.O_RDONLY | os.O_NOFOLLOW, dir_fd=parent), "rb") as source:
-                        copy_log(source, path, secrets)
+    for file in _files(home):
+        with suppress(OSError):
+            if fnmatch.fnmatchcase(os.path.relpath(file, home), pattern) and file.stat().st_size <= room:
+                room -= file.stat().st_size
+                with open(file, "rb") as source:
+                    copy_log(source, path, secrets)
 
 
 def scrub(folder: str, secrets: list[bytes]) -> None:
-    """Overwrite keys that the Agent left in its files, as after `env > notes`. No link is followed."""
-    for _, _, names, parent in os.fwalk(folder) if secrets and not os.path.islink(folder) else ():
-        for name in names:
-            with suppress(OSError, ValueError):  # a link, a special file or an empty one
-                descriptor = os.open(name, os.O_RDWR | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=parent)
-                with open(descriptor, "r+b", buffering=0), mmap.mmap(descriptor, 0) as content:
-                    for secret in secrets:
-                        at = 0
-                        while (at := content.find(secret, at, _SCRUB_BYTES)) >= 0:
-                            content[at : at + len(secret)] = b"*" * len(secret)
-                            at += len(secret)
+    """Overwrite keys that the Agent left in its files, as after `env > notes`."""
+    for file in _files(folder) if secrets else ():
+        with suppress(OSError, ValueError):  # an empty file cannot be mapped
+            if not os.access(file, os.R_OK | os.W_OK):
+                os.chmod(file, file.stat().st_mode | 0o600)
+            with open(file, "r+b", buffering=0) as opened, mmap.mmap(opened.fileno(), 0) as content:
+                for secret in secrets:
+                    at = 0
+                    while (at := content.find(secret, at, _SCRUB_BYTES)) >= 0:
+                        content[at : at + len(secret)] = b"*" * len(secret)
+                        at += len(secret)
+
+
+def _files(folder: str) -> Iterator[os.DirEntry[str]]:
+    """The plain files in a tree of any depth, never through a link. The Agent is gone, so nothing moves."""
+    folders = [] if os.path.islink(folder) else [folder]
+    while folders:
+        entries = []
+        with suppress(OSError):
+            if not os.access(folder := folders.pop(), os.R_OK | os.X_OK):
+                os.chmod(folder, 0o700)
+            entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+        folders += [entry.path for entry in reversed(entries) if entry.is_dir(follow_symlinks=False)]
+        yield from (entry for entry in entries if entry.is_file(follow_symlinks=False))

@@ -26,6 +26,7 @@ from .logs import copy_log, keep_logs, scrub
 _MOST_REFUSALS = 100  # distinct hosts that reach the record
 _AFTER_FINAL_OUTPUT_SECONDS = 3
 _NOTICE_SECONDS = 3  # between the SIGINT for an interruptible Agent and its end
+_LAST_NOTICE_SECONDS = 1.2  # the same once the Host is gone, when all must end within two seconds
 
 
 @dataclass(frozen=True)
@@ -162,7 +163,9 @@ class Warden:
             kind, content = self._host.recv()
         except (EOFError, ConnectionError):
             self._listened.remove(self._host)
-            kind, content = "end within", 0
+            self._notice = min(self._notice, _LAST_NOTICE_SECONDS)
+            self._end_within(0)
+            return
         if kind == "secrets":
             self._orders.secrets.extend(content)
         else:
