@@ -10,6 +10,15 @@ Tape = list[tuple[Array, Array]]
 """For each layer, its input and the slope of the activation that made it."""
 
 
+def sigmoid(x: Array) -> Array:
+    return np.asarray(0.5 + 0.5 * np.tanh(0.5 * x))
+
+
+def rates(updates: int) -> list[float]:
+    """Learning rates that fall to nothing."""
+    return list(np.linspace(0.003, 0, updates, endpoint=False).tolist())
+
+
 class Network:
     """Each layer is a matrix whose last row is the bias. Hidden units are SiLU."""
 
@@ -26,13 +35,13 @@ class Network:
         tape = [(x, x)]
         for layer in self.layers[:-1]:
             z = x @ layer[:-1] + layer[-1]
-            gate = 0.5 + 0.5 * np.tanh(0.5 * z)
+            gate = sigmoid(z)
             x = z * gate
             tape.append((x, gate + x * (1 - gate)))
         return x @ self.layers[-1][:-1] + self.layers[-1][-1], tape
 
     def backward(self, tape: Tape, gradient: Array, *, learn: bool = True) -> Array:
-        """From a gradient at the output to that at the input. To `learn` is to keep the weights' for `update`."""
+        """From the gradient at the output to that at the input. With `learn`, keep the weights' too."""
         for depth, (x, slope) in reversed(list(enumerate(tape))):
             if learn:
                 self._gradients[depth][:-1] += x.T @ gradient

@@ -9,7 +9,6 @@ from .spaces import Array
 from .surrogate import Surrogate, distinct
 from .trials import Trial, Trials
 
-_PARSIMONY = 0.3
 _ROUND = 4  # trials that share a block
 _BROOD = 160  # Rules bred for a round
 _MEMORY = 160  # trials that the surrogate sees
@@ -24,7 +23,7 @@ class _Result(NamedTuple):
 
 def _burden(rules: list[Rule]) -> Array:
     """An input must earn its place: one that barely shows in the trials can still spoil a rare Episode."""
-    return _PARSIMONY * np.array([rule.complexity for rule in rules])
+    return np.array([0.3 * rule.complexity for rule in rules])
 
 
 class Search:
@@ -34,11 +33,13 @@ class Search:
         size = trials.observations.size
         self._centre, self._scale = np.zeros(size), np.ones(size)
         self._rest = Rule(np.zeros((CLOCK + size, trials.actions.size)))
+        self._random = Rule(self._rest.weights, noise=1)
+        self.random_play = self._source(self._random)
 
     def survey(self) -> None:
         """Play at random and do nothing, and take the features' scales from what that shows."""
         block = self._trials.new_block()
-        for rule in (Rule(self._rest.weights, noise=1), self._rest):
+        for rule in (self._random, self._rest):
             self._play(rule, block)
         seen = [trace.features for trace in self._trials.traces]
         low, high = self._trials.observations.bounds

@@ -12,7 +12,7 @@ Array = NDArray[Any]
 
 _ARRAYS = ("box", "multi_discrete", "multi_binary")
 _MOST_FEATURES = 512  # of one part of an observation; a larger array is sampled on a grid
-_MOST_OUTPUTS = 64  # of one part of an Action
+_MOST_OUTPUTS = 64  # of one part of an Action; a larger array with even bounds repeats its rows
 _NO_BOUND = 10  # how far an Action goes where its space has no bound
 
 
@@ -90,7 +90,7 @@ class Observations:
 
 
 class Actions:
-    """`source` is an expression that makes a legal Action of any `outputs`, with the helpers of `source.py`."""
+    """`source` is an expression that makes a legal Action of any `outputs`, with `source.py`'s helpers."""
 
     def __init__(self, space: Any) -> None:
         self.size = 0

@@ -1,13 +1,12 @@
-"""How the budget is spent: explore, give the model its chance, improve what does better, and race the best."""
+"""How the budget is spent: explore, give the model a chance, improve what does better, race the best."""
 
 import statistics
 from collections.abc import Sequence
 
-from .model import Learner, can_model
+from .learner import Learner
+from .model import can_model
 from .search import Search
 from .trials import Spent, Trial, Trials
-
-_NOISE = 0.3  # the network's exploration, as a share of the usual size of an Action
 
 
 def optimize() -> None:
@@ -16,13 +15,13 @@ def optimize() -> None:
         best = _evolve(trials)
     except Spent:
         best = []
-    trials.finish(best or sorted(reversed(trials.played), key=lambda trial: -trial.score))
+    trials.finish(best or sorted(trials.played, key=lambda trial: trial.score)[::-1])
 
 
 def _evolve(trials: Trials) -> list[Trial]:
     """The best trials, best first; none if nothing but their scores tells them apart."""
-    start = trials.play(None, 0) if trials.can_start() else None
     search, total = Search(trials), trials.total
+    start = trials.play_start(search.random_play)
     search.survey()
     search.run(max(3, total // 6), explore=True)
     if total < 32:  # too few to try anything twice
@@ -31,7 +30,7 @@ def _evolve(trials: Trials) -> list[Trial]:
     search.run(total // 10)
     # A Program that the Run started from may be better than all that can be found.
     scores = [trial.score for trial in trials.played]
-    given = [None] if start and start.score >= statistics.quantiles(scores, n=10)[-1] else []
+    given = [None] if start.score >= statistics.quantiles(scores, n=10)[-1] else []
     if total >= 64 and can_model(trials.traces):
         rule, before = search.leaders(1)[0], len(trials.traces)
         network = _train(trials, Learner(trials.traces), 4, total // 10)[-1]
@@ -48,11 +47,9 @@ def _train(trials: Trials, learner: Learner, rounds: int, count: int) -> list[st
     sources = []
     for turn in range(rounds + 1):
         trials.check_time()
-        effort = 3 if turn in (0, rounds) else 1
-        learner.fit(trials.traces, 1200 * effort)
-        learner.practise(50 * effort)
-        sources.append(learner.source(trials.writer, noise=0))
-        exploring = learner.source(trials.writer, _NOISE)
+        learner.learn(trials.traces, 3 if turn in (0, rounds) else 1)
+        sources.append(learner.source(trials.writer))
+        exploring = learner.source(trials.writer, noise=0.3)
         for _ in range(turn, count, rounds) if turn < rounds else ():
             trials.play(exploring, trials.new_block())
     return sources

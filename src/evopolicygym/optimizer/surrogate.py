@@ -17,7 +17,7 @@ class Surrogate:
 
     def __init__(self, points: Array, blocks: Array, scores: Array) -> None:
         self.points, merits = points, _merits(scores)
-        same_block, apart = np.equal.outer(blocks, blocks), distances(points, points)
+        same_block, apart = np.equal.outer(blocks, blocks), _distances(points, points)
 
         def covariance(length: float, noise: float, effect: float) -> Array:
             return _similarity(apart / length) + effect * same_block + noise * np.eye(len(points))
@@ -34,7 +34,7 @@ class Surrogate:
 
     def predict(self, points: Array) -> tuple[Array, Array]:
         """The expected merit of each point, and its standard deviation."""
-        similar = _similarity(distances(points, self.points) / self._length)
+        similar = _similarity(_distances(points, self.points) / self._length)
         unexplained = 1 - ((similar @ self._inverse) * similar).sum(axis=1)
         return similar @ self._weights, np.sqrt(self._variance * np.maximum(unexplained, 0))
 
@@ -49,13 +49,13 @@ def distinct(points: Array, values: Array, count: int, radius: float) -> list[in
     return chosen
 
 
-def distances(a: Array, b: Array) -> Array:
+def _distances(a: Array, b: Array) -> Array:
     squares = (a * a).sum(axis=1)[:, None] + (b * b).sum(axis=1) - 2 * a @ b.T
     return np.asarray(np.sqrt(np.maximum(squares, 0)))
 
 
 def _merits(scores: Array) -> Array:
-    """Ranks keep small differences at the top visible, and the scores themselves make a rare disaster count."""
+    """Ranks keep small differences at the top visible; the scores themselves make a rare disaster count."""
     below, ties = np.greater.outer(scores, scores).sum(axis=1), np.equal.outer(scores, scores).sum(axis=1)
     ranks = np.array([NormalDist().inv_cdf(share) for share in (below + ties / 2) / len(scores)])
     floored = np.maximum(scores, np.quantile(scores, 0.1))  # a failure score would dwarf the rest

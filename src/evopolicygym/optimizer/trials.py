@@ -116,15 +116,15 @@ class Trials:
         if not self.left or (self.played and self._deadline - time.monotonic() < 1 + 2 * self._longest):
             raise Spent
 
-    def can_start(self) -> bool:
-        """Whether the Program that the Run started from loads."""
-        return bool(self._receipts) or bool(request("check")["ok"])
+    def play_start(self, substitute: str) -> Trial:
+        """The first trial: the Program that the Run started from, if that loads."""
+        return self.play(None if self._receipts or request("check")["ok"] else substitute, 0)
 
     def finish(self, best: list[Trial]) -> None:
         _ask("finish", ids=[trial.id for trial in best[: self._max_candidates]])
 
     def _indices(self, number: int, block: int) -> str:
-        """The budget is spread evenly, so that it is spent exactly and no Submission is too small or large."""
+        """The budget is spread evenly, so that it is spent exactly and no Submission breaks a limit."""
         width, extra = divmod(self._episodes, self.total)
         first = block * (width + bool(extra))
         return ",".join(str((first + n) % self._pool) for n in range(width + (number < extra)))
@@ -145,7 +145,7 @@ class Trials:
             if room < 2:
                 return
             # A Benchmark's own traces may have any form.
-            with suppress(KeyError, ValueError, IndexError), np.load(path) as file:
+            with suppress(LookupError, TypeError, ValueError), np.load(path) as file:
                 features, rewards = self.observations.features(file), file["rewards"]
                 steps = min(len(rewards), room - 1) if len(features) == len(rewards) + 1 else 0
                 ended = (np.arange(1, steps + 1) == len(rewards)) & (len(rewards) < self.step_limit)
