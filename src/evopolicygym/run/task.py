@@ -38,7 +38,8 @@ files outside itself.
 You start in it, and `$EVOPOLICYGYM_WORKSPACE` is its path.
 
 - Write only in `program/`, which holds a Program to start from, and in `analysis/`, which is for your \
-scripts and notes. Change the files in them; do not replace the folders. `python` can import what a Policy can.
+scripts and notes. Change the files in them; do not replace the folders. \
+`python` can import what a Policy can.
 - `feedback/latest.json` points to the newest Feedback. Each `feedback/submissions/<id>/` has a \
 `feedback.json`, with every Episode's outcome{details}, and any `artifacts/`.
 {skills}

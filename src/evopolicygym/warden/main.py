@@ -25,7 +25,7 @@ from .logs import copy_log, keep_logs, scrub
 
 _MOST_REFUSALS = 100  # distinct hosts that reach the record
 _AFTER_FINAL_OUTPUT_SECONDS = 3
-_NOTICE_SECONDS = 3  # between the SIGINT for an interruptible Agent and its end
+_NOTICE_SECONDS = 3.0  # between the SIGINT for an interruptible Agent and its end
 _LAST_NOTICE_SECONDS = 1.2  # the same once the Host is gone, when all must end within two seconds
 
 
