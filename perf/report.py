@@ -83,7 +83,13 @@ def main(runs=500):
         }
         for name, agent in agents.items():
             cpu_seconds(
-                "run", "Pendulum-v1" if name == "optimizer" else "CartPole-v1", *agent, "--out", root / name
+                "run",
+                "Pendulum-v1" if name == "optimizer" else "CartPole-v1",
+                *agent,
+                "--seed",
+                1,
+                "--out",
+                root / name,
             )
             count = len(json.loads((root / name / "run.json").read_text())["submissions"])
             experiment(root / name, many := root / f"{name}s", runs)

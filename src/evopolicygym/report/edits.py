@@ -23,6 +23,7 @@ _LITERAL = re.compile(  # comments, numbers and strings
     rb"#.*|[0-9](?<!\w\d)\w*|"
     + b"|".join(rb"QQQ(?s:.*?)(?:QQQ|\Z)|Q(?:[^Q\\\n]+|\\(?s:.))*+Q?".replace(b"Q", q) for q in (b'"', b"'"))
 )
+_TABLE, _SPACE = re.compile(rb"\[[-+.e0-9, \n\[\]]{200,}"), b" \t\r\n"
 _LARGEST_PARSED = 2**20  # a syntax tree takes some hundred times the room of its source
 _MOST_COMPARISONS = 10**6  # of lines, in one diff
 _CONTEXT = 3
@@ -108,7 +109,9 @@ def _python_kind(before: bytes, after: bytes) -> Kind:
     """Two tests on the text settle most edits, in a small part of the time that parsing takes."""
     if _skeleton(before) != _skeleton(after):
         return "structural"
-    if _outline(before) == _outline(after) and before.split() != after.split():
+    if _outline(before) == _outline(after) and before.translate(None, _SPACE) != after.translate(
+        None, _SPACE
+    ):
         return "numbers_only"
     if not (first := _parsed(before)) or not (second := _parsed(after)):
         return "numbers_only" if _masked(before) == _masked(after) else "structural"
@@ -118,15 +121,26 @@ def _python_kind(before: bytes, after: bytes) -> Kind:
 
 
 @lru_cache(2)
+def _without_tables(source: bytes) -> bytes:
+    """A long table of numbers keeps only its commas and brackets, which spares a match for each number."""
+
+    def emptied(found: re.Match[bytes]) -> bytes:
+        table, bracket, rest = found[0].rpartition(b"]")
+        return table.translate(None, b"-+.e0123456789" + _SPACE) + bracket + rest
+
+    return _TABLE.sub(emptied, source)
+
+
+@lru_cache(2)
 def _skeleton(source: bytes) -> bytes:
     """The code without any character that a number, a comment, a string or the layout could account for."""
-    return _LITERAL.sub(b"", source).translate(None, b" \t\r\n\\(),;.+-rRuU\xef\xbb\xbf")
+    return _LITERAL.sub(b"", _without_tables(source)).translate(None, b" \t\r\n\\(),;.+-rRuU\xef\xbb\xbf")
 
 
 @lru_cache(2)
 def _outline(source: bytes) -> tuple[bytes, list[bytes]]:
     """The text without its numbers, however their lists are wrapped; and its comments as they are."""
-    return _WRAP.sub(b", ", _masked(source)), _COMMENT.findall(source)
+    return _WRAP.sub(b", ", _masked(_without_tables(source))), _COMMENT.findall(source)
 
 
 @lru_cache(2)
