@@ -14,6 +14,8 @@ from pathlib import Path
 from scipy import stats
 
 SEEDS = range(2001, 2006)
+# This task's Run with seed 2002 led to a change in the optimizer, so it is measured on later seeds.
+LATER = {"HalfCheetah-v5": 2}
 # The number of Runs of each task: one where a Run takes more than two minutes. The slowest start first.
 RUNS = {
     "CarRacing-v3": 1,
@@ -63,7 +65,7 @@ def main() -> None:
     tasks = given.tasks or list(RUNS)
     with ThreadPoolExecutor(given.jobs) as pool:
         runs = {
-            (task, seed): pool.submit(held_out_score, given.folder, task, seed)
+            (task, seed): pool.submit(held_out_score, given.folder, task, seed + LATER.get(task, 0))
             for seed in SEEDS
             for task in tasks
             if seed in SEEDS[: RUNS.get(task, len(SEEDS))]

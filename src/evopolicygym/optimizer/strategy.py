@@ -33,26 +33,30 @@ def _evolve(trials: Trials) -> list[Trial]:
     given = [None] if start.score >= statistics.quantiles(scores, n=10)[-1] else []
     if total >= 64 and can_model(trials.traces):
         rule, before = search.leaders(1)[0], len(trials.traces)
-        network = _train(trials, Learner(trials.traces), 4, total // 10)[-1]
+        network = _train(trials, Learner(trials.traces), 4, total // 10)[0]
         if _keeps_up(trials, network, rule, statistics.median(scores[: total // 6])):
             networks = _train(trials, Learner(trials.traces[before:]), 14, trials.left - total // 10)
-            return _race(trials, [*networks[:-4:-1], rule, *given], trials.left)
+            return _race(trials, [*networks, rule, *given], trials.left)
     search.run(trials.left - total // 4)
     finalists = search.leaders(min(8, trials.left // 3))
     return _race(trials, [*finalists, *given], trials.left)
 
 
-def _train(trials: Trials, learner: Learner, rounds: int, count: int) -> list[str]:
-    """Learn from all traces and gather more, in turns, for `count` trials. Gives the Policy of each turn."""
-    sources = []
-    for turn in range(rounds + 1):
+def _train(trials: Trials, learner: Learner, turns: int, count: int) -> list[str]:
+    """Learn from all traces and gather more, in turns, for `count` trials.
+
+    Gives the two newest Policies and, as learning can go astray, those of the two turns that scored best.
+    """
+    scores: dict[str, float] = {}
+    for turn in range(turns):
         trials.check_time()
-        learner.learn(trials.traces, 3 if turn in (0, rounds) else 1)
-        sources.append(learner.source(trials.writer))
+        learner.learn(trials.traces, 1 if turn else 3)
         exploring = learner.source(trials.writer, noise=0.3)
-        for _ in range(turn, count, rounds) if turn < rounds else ():
-            trials.play(exploring, trials.new_block())
-    return sources
+        played = [trials.play(exploring, trials.new_block()) for _ in range(turn, count, turns)]
+        scores[learner.source(trials.writer)] = statistics.fmean(trial.score for trial in played)
+    learner.learn(trials.traces, 3)
+    newest = [learner.source(trials.writer), scores.popitem()[0]]
+    return newest + sorted(scores, key=lambda source: -scores[source])[:2]
 
 
 def _keeps_up(trials: Trials, network: str, rule: str, poor: float) -> bool:
