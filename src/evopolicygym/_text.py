@@ -1,4 +1,4 @@
-"""Untrusted text on its way to a terminal."""
+"""Untrusted text on its way to a terminal or a spreadsheet."""
 
 
 def plain(text: str) -> str:
@@ -6,3 +6,13 @@ def plain(text: str) -> str:
     if text.replace("\n", "").isprintable():
         return text
     return "".join(c if c.isprintable() or c in "\n\t" else repr(c)[1:-1] for c in text)
+
+
+def one_line(text: str) -> str:
+    return plain(" ".join(text.split()))
+
+
+def not_a_formula(text: str) -> str:
+    """A cell that a spreadsheet shows as text."""
+    line = one_line(text)
+    return f"'{line}" if line.startswith(("=", "+", "-", "@")) else line

@@ -146,3 +146,8 @@ class RunResult(Checked):
     assessment: Annotated[AssessmentResult | None, optional(instance_of(AssessmentResult))] = None
     host_picked: bool = False
     cause: str | None = None
+
+
+def sign(direction: ScoreDirection) -> int:
+    """The factor that makes a higher score the better one."""
+    return 1 if direction == "maximize" else -1

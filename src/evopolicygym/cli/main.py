@@ -7,9 +7,9 @@ import sys
 import click
 
 from .. import __version__
-from ..errors import EvoPolicyGymError
+from .._text import plain
+from ..errors import EvoPolicyGymError, suggestion
 from . import commands
-from .output import plain
 
 
 class Commands(click.Group):
@@ -18,8 +18,6 @@ class Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
         if cmd_name not in (names := self.list_commands(ctx)):
-            from ..errors import suggestion
-
             ctx.fail(f"There is no command {cmd_name!r}.{suggestion(cmd_name, names)}")
         command: click.Command = importlib.import_module(f"{commands.__name__}.{cmd_name}").command
         return command

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager, redirect_stdout
 
 import click
 
-from .._text import plain as plain
+from .._text import one_line
 
 _diverted = ExitStack()
 
@@ -50,7 +50,7 @@ def print_table(rows: Iterable[Sequence[object]], header: Sequence[str] = ()) ->
 def _cell(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.6g}"
-    return "-" if value is None else plain(" ".join(str(value).splitlines()))
+    return "-" if value is None else one_line(str(value))
 
 
 @contextmanager

@@ -13,12 +13,13 @@ from typing import Any
 
 import click
 
+from .._text import plain
 from ..errors import ConfigError
 from ..explore import Progress, Report, Resettable, Trace, load_environment, regression_test, replay
 from ..explore._noise import family_of
 from ..explore.contract import action_names
 from ..explore.regression import name_of
-from .output import plain, print_json, print_table
+from .output import print_json, print_table
 
 _SHOWN_FAMILIES = 8
 

@@ -5,9 +5,6 @@ The Host sends a Job and a spool, then Episodes one by one, then None. The worke
 
 import os
 import pickle
-import signal
-import socket
-import subprocess
 import sys
 import threading
 import time
@@ -19,7 +16,7 @@ from typing import Any
 
 import cloudpickle
 
-from .._python import die_with_parent, python_command
+from .._python import Child, ending, join_parent
 from ..errors import EvaluationError
 from ..execution.modes import Execution
 from ..execution.runtime import Runtime
@@ -37,50 +34,39 @@ class NotPortable(Exception):
         return f"the Benchmark cannot be copied to a worker process ({self.args[0]}); use workers=1"
 
 
-class Worker:
+class Worker(Child):
     """The Host's end."""
 
     def __init__(self, execution: Execution, cores: set[int]) -> None:
-        ours, theirs = socket.socketpair()
-        with theirs:
-            self._process = subprocess.Popen(
-                [*python_command("evaluation.worker"), str(theirs.fileno())],
-                stdin=subprocess.PIPE,
-                stdout=2,  # the Host's stdout is for results
-                pass_fds=[theirs.fileno()],
-                start_new_session=True,
-            )
+        super().__init__("evaluation.worker", output=2)  # the Host's stdout is for results
         if sys.platform == "linux":
-            os.sched_setaffinity(self._process.pid, cores)
-        self._connection = Connection(ours.detach())
-        self._connection.send((sys.path, execution))
+            os.sched_setaffinity(self.process.pid, cores)
+        self.connection.send(execution)
         self.warm = False
         """Whether it has finished a Job, and so is past its imports."""
 
     def fileno(self) -> int:
-        return self._connection.fileno()
+        return self.connection.fileno()
 
     @property
     def alive(self) -> bool:
-        return self._process.poll() is None
+        return self.process.poll() is None
 
     def begin(self, job: bytes, spool: Spool) -> None:
         with suppress(ConnectionError):  # `receive` reports its death
-            self._connection.send_bytes(job)
-            send_handle(self._connection, spool.descriptor, self._process.pid)
+            self.connection.send_bytes(job)
+            send_handle(self.connection, spool.descriptor, self.process.pid)
 
     def send(self, planned: Planned | None) -> None:
         with suppress(ConnectionError):
-            self._connection.send(planned)
+            self.connection.send(planned)
 
     def receive(self) -> tuple[str, Any]:
         """Return "alive", "ready", "done", or "played" with the result; raise what the worker raised."""
         try:
-            kind, content = self._connection.recv()
+            kind, content = self.connection.recv()
         except (EOFError, ConnectionError) as error:
-            status = self._process.wait()
-            how = f"signal {-status} ({signal.strsignal(-status)})" if status < 0 else f"status {status}"
-            raise EvaluationError(f"a worker process died with {how}") from error
+            raise EvaluationError(f"a worker process died with {ending(self.process.wait())}") from error
         self.warm |= kind == "done"
         if kind != "raised":
             return kind, content
@@ -91,13 +77,6 @@ class Worker:
             raised = RuntimeError(text.rstrip().rpartition("\n")[2])
         raised.add_note(f"In a worker process:\n{text}")
         raise raised
-
-    def close(self) -> None:
-        if self._process.returncode is None:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._process.pid, signal.SIGKILL)  # its templates notice and end
-        self._connection.close()
-        self._process.communicate()
 
 
 def pack(job: Job) -> bytes:
@@ -131,12 +110,8 @@ class _Answers:
 
 
 def main() -> None:
-    die_with_parent()
-    connection = Connection(int(sys.argv[1]))
-    os.set_inheritable(connection.fileno(), False)
-    answers = _Answers(connection)
-    sys.path[:], execution = connection.recv()
-    runtime = Runtime(execution)
+    connection = join_parent()
+    answers, runtime = _Answers(connection), Runtime(connection.recv())
     try:
         while True:
             job, spool = _unpack(connection.recv_bytes()), recv_handle(connection)

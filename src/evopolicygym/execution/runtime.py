@@ -5,6 +5,7 @@ import signal
 import threading
 from typing import Any, Literal
 
+from .._python import ending
 from .._wire import decode_untrusted, encode
 from ..authoring.contract import BenchmarkSpec
 from ..program import Program
@@ -75,14 +76,8 @@ class LoadedProgram:
     def explain(self, failure: PolicyFailure, status: int) -> str:
         if self.problem and failure.code == "exception":
             return self.problem
-        how = (
-            f"was ended by signal {-status} ({signal.strsignal(-status)})"
-            if status < 0
-            else f"exited with status {status}"
-        )
-        return self.sanitize(
-            failure.detail or f"The Policy's process {how}. Return an Action from act()."
-        ).strip("\n")
+        died = f"The Policy's process ended with {ending(status)}. Return an Action from act()."
+        return self.sanitize(failure.detail or died).strip("\n")
 
     def sanitize(self, text: str) -> str:
         """Bounded text with Program-relative paths and nothing that a terminal would act on."""

@@ -1,16 +1,13 @@
 """A process for each job: a simulator may crash, and a hung one is stopped by a signal to its main thread."""
 
 import os
-import signal
 import socket
-import subprocess
 import sys
 import traceback
 from collections.abc import Callable
-from contextlib import suppress
-from multiprocessing.connection import Connection
+from contextlib import closing, suppress
 
-from .._python import die_with_parent, python_command
+from .._python import Child, ending, join_parent
 from ..errors import EvoPolicyGymError
 from .jobs import Job
 
@@ -22,43 +19,19 @@ def perform(job: Job, unwanted: Callable[[], bool]) -> str | None:
     if not job.folder.seed.exists():
         return f"{socket.gethostname()} cannot see {job.folder.path}; every worker needs it at that same path"
     job.log.parent.mkdir(parents=True, exist_ok=True)
-    ours, theirs = socket.socketpair()
-    with Connection(ours.detach()) as connection:
-        with theirs, job.log.open("ab") as log:
-            process = subprocess.Popen(
-                [*python_command("experiment.process"), str(theirs.fileno())],
-                stdin=subprocess.PIPE,
-                stdout=log,
-                stderr=log,
-                pass_fds=[theirs.fileno()],
-                start_new_session=True,
-            )
-        with process:
-            try:
-                with suppress(EOFError, ConnectionError):
-                    connection.recv()  # from now on it dies with us
-                    connection.send(sys.path)
-                    connection.send(job)
-                    while not connection.poll(_POLL_SECONDS) and process.poll() is None:
-                        if unwanted():
-                            return None
-                    if connection.poll():
-                        return connection.recv()  # type: ignore[no-any-return]
-                status = process.wait()
-            finally:
-                with suppress(ProcessLookupError, PermissionError):
-                    os.killpg(process.pid, signal.SIGKILL)  # a simulator's threads may keep it from ending
-    how = f"signal {-status} ({signal.strsignal(-status)})" if status < 0 else f"status {status}"
-    return f"its process died with {how}; see {job.log}"
+    with job.log.open("ab") as log, closing(Child("experiment.process", log)) as child:
+        with suppress(EOFError, ConnectionError):
+            child.connection.send(job)
+            while not child.connection.poll(_POLL_SECONDS) and child.process.poll() is None:
+                if unwanted():
+                    return None
+            if child.connection.poll():
+                return child.connection.recv()  # type: ignore[no-any-return]
+        return f"its process died with {ending(child.process.wait())}; see {job.log}"
 
 
 def main() -> None:
-    die_with_parent()
-    connection = Connection(int(sys.argv[1]))
-    os.set_inheritable(connection.fileno(), False)
-    connection.send(None)
-    sys.path[:] = connection.recv()
-    failure = None
+    connection, failure = join_parent(), None
     try:
         job: Job = connection.recv()
         os.chdir(job.directory)

@@ -1,21 +1,18 @@
 """Read an Experiment's folder, or any folder of records, into one plain row for each Run."""
 
 import dataclasses
-import math
 import os
-import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
-import msgspec
-
 from .._snapshot import StrPath
 from ..errors import RecordError
 from ..results import ScoreDirection
 from ..run import Record, journal
+from ..run.replay import evaluations
 from ..run.state import RunState
 from .layout import Folder, Manifest, RandomPlay, Slot, Terms, read
 from .terms import agent_terms, contest_terms, telling_apart
@@ -191,7 +188,7 @@ def _recorded(record: Record) -> dict[str, Any]:
     if state.complete and (held_out := state.assessment):
         fields |= {
             "score": held_out.score,
-            "episode_scores": _episode_scores(record),
+            "episode_scores": list(evaluations(state))[-1].scores(record),
             "policy_failures": held_out.policy_failures,
         }
     return fields
@@ -205,21 +202,3 @@ def _status(state: RunState) -> Status:
     if not state.assessment:
         return "unassessed"
     return "host_picked" if state.candidates.host_picked else "finished"
-
-
-def _episode_scores(record: Record) -> tuple[float, ...]:
-    """The Feedback's `scores` or else the returns, whichever has the score as its mean. Neither need."""
-    held_out = record.state.assessment
-    assert held_out
-    content = record.content(held_out)
-    for values in (
-        content.get("scores") if isinstance(content, dict) else None,
-        [e.reward for e in held_out.episodes],
-    ):
-        try:
-            scores = msgspec.convert(values, tuple[float, ...])
-        except msgspec.ValidationError:
-            continue
-        if len(scores) == len(held_out.episodes) and math.isclose(statistics.fmean(scores), held_out.score):
-            return scores
-    return ()

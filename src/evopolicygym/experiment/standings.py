@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from ..results import ScoreDirection
+from ..results import ScoreDirection, sign
 from . import estimates
 from .estimates import Estimate
 from .layout import RANDOM
@@ -78,7 +78,7 @@ def leaderboard(runs: Iterable[RunRow]) -> Leaderboard:
     agents = list(dict.fromkeys(agent for agent, _ in cells))
     scored = list(dict.fromkeys(row.benchmark for row in rows if row.score is not None))
     entrants = [a for a in agents if scored and all((a, b) in cells and cells[a, b].mean for b in scored)]
-    gains = {a: [[_sign(directions[b]) * x for x in cells[a, b].scores] for b in scored] for a in entrants}
+    gains = {a: [[sign(directions[b]) * x for x in cells[a, b].scores] for b in scored] for a in entrants}
     means = {agent: [estimates.mean(sample).value for sample in samples] for agent, samples in gains.items()}
     ranks = estimates.rank_scores(means) if len(entrants) > 1 else {}
     standings = [
@@ -111,10 +111,6 @@ def leaderboard(runs: Iterable[RunRow]) -> Leaderboard:
 
 Cells = Mapping[tuple[str, str], Cell]
 Scale = tuple[float, float]  # the scores that normalise to 0 and to 1
-
-
-def _sign(direction: ScoreDirection) -> int:
-    return 1 if direction == "maximize" else -1
 
 
 def _cell(agent: str, benchmark: str, rows: Sequence[RunRow]) -> Cell:
@@ -162,7 +158,7 @@ def _scales(
             continue
         if (one := targets[name]) is None:
             one = max(means.values()) if direction == "maximize" else min(means.values())
-        if _sign(direction) * (one - zero) > 0:
+        if sign(direction) * (one - zero) > 0:
             scales[name] = zero, one
     return scales
 

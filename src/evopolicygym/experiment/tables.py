@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from .._files import replace_file
-from .._text import plain
+from .._text import not_a_formula, one_line
 from .estimates import Estimate
 from .rows import Status
 from .standings import Cell, Leaderboard
@@ -101,22 +101,14 @@ def to_csv(board: Leaderboard) -> str:
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(lines[0] if lines else ())
     for line in lines:
-        writer.writerow(_not_a_formula(x) if isinstance(x, str) else x for x in line.values())
+        writer.writerow(not_a_formula(x) if isinstance(x, str) else x for x in line.values())
     return text.getvalue()
-
-
-def _one_line(text: str) -> str:
-    return plain(" ".join(text.split()))
-
-
-def _not_a_formula(text: str) -> str:
-    return re.sub(r"^(?=[=+\-@])", "'", _one_line(text))
 
 
 def to_markdown(board: Leaderboard) -> str:
     def escaped(text: str) -> str:
         # Square brackets stay readable; what would make a link of them does not.
-        return re.sub(r"[\\`*_<>|&~$#]|(?<=\])[(:]|:(?=//)", r"\\\g<0>", _one_line(text))
+        return re.sub(r"[\\`*_<>|&~$#]|(?<=\])[(:]|:(?=//)", r"\\\g<0>", one_line(text))
 
     parts = []
     for caption, (header, *rows) in tables(board):
@@ -142,7 +134,7 @@ def to_latex(board: Leaderboard) -> str:
     """Tables for `\\input`, which need the packages booktabs and graphicx."""
 
     def escaped(text: str) -> str:
-        return re.sub(r"(?<![\w-])-(?=\d)", "$-$", _one_line(text).translate(str.maketrans(_LATEX)))
+        return re.sub(r"(?<![\w-])-(?=\d)", "$-$", one_line(text).translate(str.maketrans(_LATEX)))
 
     def line(row: Sequence[str]) -> str:
         return " & ".join(map(escaped, row)) + r" \\"

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from .._json import to_json
-from ..experiment.tables import _not_a_formula
+from .._text import not_a_formula
 from ..report.edits import edits
 from ..report.scores import stage_scores
 from .source import Source, is_held_out
@@ -103,7 +103,7 @@ def _tables(source: Source) -> Iterator[tuple[str, dict[str, str], Iterator[list
 
 
 def write_csv(source: Source, folder: Path) -> dict[str, int]:
-    counts, as_text = {}, lru_cache(1024)(_not_a_formula)
+    counts, as_text = {}, lru_cache(1024)(not_a_formula)
     for name, columns, rows in _tables(source):
         file = f"{name}.csv"
         counts[file] = 0

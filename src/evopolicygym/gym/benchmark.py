@@ -3,7 +3,7 @@
 import dataclasses
 import inspect
 import re
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Any
 
 import gymnasium
@@ -126,6 +126,10 @@ class GymBenchmark(SimpleBenchmark):
 
     def _start(self, seed: int, **extra: Any) -> GymEnvironment:
         env = self.make_gymnasium(seed, **extra)
+        if extra:  # MuJoCo's free camera lets the robot walk out of the picture
+            with suppress(AttributeError, KeyError):
+                if (renderer := env.unwrapped.mujoco_renderer).camera_id == -1:  # type: ignore[attr-defined]
+                    renderer.camera_id = renderer.model.camera("track").id
         limit = self.spec.max_episode_steps
         return GymEnvironment(env, seed, self.observations, self.actions, limit, self._succeeded)
 

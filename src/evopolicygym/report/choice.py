@@ -23,7 +23,7 @@ def find_episode(
     `episode` is "first", "best", "worst", a pool index in training, and elsewhere a position from 0.
     """
     evaluation = _evaluation(record, stage, submission)
-    sign = 1 if record.state.started.benchmark.score_direction == "maximize" else -1
+    sign = record.state.sign
     merits = {
         number: -math.inf if summary.reward is None else sign * summary.reward
         for number, summary in zip(evaluation.numbers, evaluation.stored.episodes, strict=True)

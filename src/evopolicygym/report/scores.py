@@ -20,7 +20,7 @@ class StageScore:
 
 def best_so_far(state: RunState) -> list[Point]:
     """Each new best training score, with the Episodes spent by then."""
-    sign = 1 if state.started.benchmark.score_direction == "maximize" else -1
+    sign = state.sign
     points: list[Point] = []
     for submission in state.submissions.values():
         if not points or sign * submission.evaluation.score > sign * points[-1][1]:

@@ -69,10 +69,6 @@ class Judge:
         )
 
 
-def _sign(state: RunState) -> int:
-    return 1 if state.started.benchmark.score_direction == "maximize" else -1
-
-
 def host_candidates(state: RunState) -> tuple[str, ...]:
     """For an Agent that named none: the Programs with the best training score over all their Episodes.
 
@@ -89,10 +85,7 @@ def host_candidates(state: RunState) -> tuple[str, ...]:
             name,
         )
     ranked = sorted(
-        (
-            (_sign(state) * total / episodes, order, name)
-            for total, episodes, order, name in programs.values()
-        ),
+        ((state.sign * total / episodes, order, name) for total, episodes, order, name in programs.values()),
         reverse=True,
     )
     return tuple(name for _, _, name in ranked[: state.config.candidate_limit])
@@ -106,5 +99,5 @@ def selected(state: RunState) -> str:
     results = state.validated
     return min(
         state.candidates.submission_ids,
-        key=lambda name: (-_sign(state) * results[name].score, results[name].policy_failures),
+        key=lambda name: (-state.sign * results[name].score, results[name].policy_failures),
     )

@@ -11,6 +11,7 @@ from typing import Any, Protocol, TextIO, runtime_checkable
 import msgspec
 
 from .._text import plain
+from ..results import sign
 from .events import Event, RunResumed
 from .state import RunState
 
@@ -61,7 +62,7 @@ class ConsoleProgress:
         match event.name:
             case "run_started" | "run_resumed":
                 self._budget = fields["config"]["episode_budget"]
-                self._sign = 1 if fields["benchmark"]["score_direction"] == "maximize" else -1
+                self._sign = sign(fields["benchmark"]["score_direction"])
                 self._say(f"{fields['benchmark']['id']}: a budget of {self._budget} Episodes")
             case "submission_published":
                 score = fields["evaluation"]["score"]

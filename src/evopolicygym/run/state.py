@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, fields
 
 from ..agents.invocation import Usage
+from ..results import sign
 from . import events
 from .config import RunConfig
 from .events import AnyEvent
@@ -72,6 +73,10 @@ class RunState:
     def seed(self) -> int:
         assert self.config.seed is not None
         return self.config.seed
+
+    @property
+    def sign(self) -> int:
+        return sign(self.started.benchmark.score_direction)
 
     @property
     def episodes_remaining(self) -> int:

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ..._text import plain
 from ..options import execution_options
-from ..output import json_option, plain, print_json, print_table
+from ..output import json_option, print_json, print_table
 
 if TYPE_CHECKING:
     from ...experiment import Leaderboard, Plan

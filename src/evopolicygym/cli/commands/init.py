@@ -6,8 +6,9 @@ from typing import Any
 
 import click
 
+from ..._text import plain
 from ..options import benchmark_argument
-from ..output import json_option, plain, print_json
+from ..output import json_option, print_json
 
 
 @click.command()
