@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 import tomllib
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -79,3 +80,16 @@ def test_an_argument_that_may_change_the_rewards_makes_the_failure_score_cautiou
     spec = load_benchmark("parking-v0", {"config": {"collision_reward": -1e6}}).spec
     assert spec.metadata["failure_score"] < -1e6
     assert "environment parameters override it" in spec.description
+
+
+def test_the_camera_follows_a_robot_that_walks_away():
+    benchmark, made = load_benchmark("HalfCheetah-v5"), []
+    make = benchmark.make_gymnasium
+    benchmark.make_gymnasium = lambda seed, **extra: made.append(make(seed, **extra)) or made[-1]
+    with closing(benchmark.make_rendered_environment(EpisodeSpec(0))) as drawn:
+        drawn.reset()
+        drawn.render()
+        robot = made[0].unwrapped
+        robot.set_state(robot.data.qpos + 20 * np.eye(9)[0], robot.data.qvel)
+        red, _, blue = drawn.render().astype(int).T
+    assert (red > blue + 30).mean() > 0.005  # only the robot has a colour
