@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from toys import policy_source
 
 from evopolicygym.cli.main import evopolicygym
 
@@ -81,9 +82,12 @@ def test_evaluate_scores_and_explains(cli, tmp_path):
         (["run", "Cartpole-v1"], "CartPole-v1"),
         (["run", "CartPole-v1", "--agent", "optimiser"], "Did you mean 'optimizer'?"),
         (["run", "CartPole-v1", "--budget", "0"], "--budget"),
-        (["run", "CartPole-v1", "--allow-package", "nope"], "installed package"),
+        (["run", "CartPole-v1", "--allow-package", "nope"], "no installed package"),
         (["run", "CartPole-v1", "--waive", "everything"], "files"),
         (["evaluate", ".", "CartPole-v1"], "policy.py"),
+        (["evaluate", "CartPole-v1", "."], "the Program comes first"),
+        (["run", "CartPole-v1", "--command", "python agnet.py"], "'agnet.py' is not in"),
+        (["run", "CartPole-v1", "--command", "pyhton -c pass"], "Did you mean 'python'?"),
         (["resume", "."], "not a Run's record"),
     ],
 )
@@ -91,6 +95,18 @@ def test_bad_input_gets_advice_and_spends_nothing(cli, tmp_path, arguments, advi
     done = cli(*arguments)
     assert done.returncode and advice in done.stderr and "Traceback" not in done.stderr
     assert not done.stdout and not list(tmp_path.iterdir())
+
+
+def test_a_single_file_is_a_program_that_can_be_filmed(cli, tmp_path):
+    (tmp_path / "mine.py").write_text(policy_source("return 0"))
+    assert cli("evaluate", "mine.py", "CartPole-v1", "--video", "fall.gif").returncode == 0
+    assert (tmp_path / "fall.gif").read_bytes().startswith(b"GIF")
+
+
+def test_what_the_sandbox_hides_is_named_with_its_option(cli, tmp_path):
+    (tmp_path / "mine.py").write_text("import scipy")
+    assert "--allow-package scipy" in cli("evaluate", "mine.py", "CartPole-v1", "--episodes=1").stdout
+    assert "--allow-package scipy" in cli("run", "CartPole-v1", "--command", "python mine.py").stderr
 
 
 def test_json_stays_one_document_when_the_simulator_prints(cli, tmp_path):

@@ -168,3 +168,26 @@ def test_loose_records_are_told_apart_by_what_differs(folder):
     assert [(row.agent, row.benchmark) for row in load_runs(loose / "a")] == [("command", "Guess")]
     with pytest.raises(RecordError, match="holds no Run"):
         load_runs(folder / "tips")
+
+
+def test_a_simulator_that_was_edited_is_not_pooled_with_its_old_self(folder):
+    edit(folder / "games.py", "+ self.random.random()", "+ 2 * self.random.random()")
+    command = [sys.executable, "-m", "evopolicygym", "experiment", "e.toml", "--out", "out", "--dry-run"]
+    assert (
+        "now earn other rewards" in subprocess.run(command, cwd=folder, capture_output=True, text=True).stderr
+    )
+
+
+def test_an_agents_helper_is_part_of_the_agent(tmp_path):
+    (code := tmp_path / "code").mkdir()
+    for name in ("agent.py", "helper.py"):
+        (code / name).touch()
+    file = tmp_path / "e.toml"
+    file.write_text(
+        'benchmarks = ["CartPole-v1"]\n'
+        'agents.a = { command = "python code/agent.py", sandbox.paths = ["code"] }'
+    )
+    run_experiment(file, tmp_path / "out")
+    (code / "helper.py").write_text("gain = 2")
+    with pytest.raises(ConfigError, match=r"code/helper\.py was"):
+        plan_experiment(file, tmp_path / "out")

@@ -30,9 +30,8 @@ def load_agent(name: str, options: Mapping[str, Any] | None = None) -> CodingAge
     """Build the Agent `NAME` or `NAME:MODEL`, with `options` as its constructor's arguments."""
     name, _, model = name.partition(":")
     if name not in (known := agent_names()):
-        raise ConfigError(
-            f"there is no Agent {name!r}.{suggestion(name, known)} Agents: {', '.join(sorted(known))}."
-        )
+        hint = suggestion(name, known) or " A script of your own goes with --command."
+        raise ConfigError(f"there is no Agent {name!r}.{hint} Agents: {', '.join(sorted(known))}.")
     adapter = load_object(known[name])
     arguments = {**({"model": model} if model else {}), **(options or {})}
     signature = inspect.signature(adapter)

@@ -2,10 +2,18 @@
 
 import functools
 import json
+import re
 from collections.abc import Callable
-from typing import Any
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
+
+from ..errors import ConfigError
+
+if TYPE_CHECKING:
+    from ..program import Program
 
 Command = Callable[..., Any]
 
@@ -82,3 +90,23 @@ def execution_options(command: Command) -> Command:
     for option in reversed(options):
         decorated = option(decorated)
     return decorated
+
+
+def import_advice(failure: str, *, agent: bool = False) -> str:
+    """A line on how to grant what the sandbox has made to look missing, or ""."""
+    if not (missing := re.search(r"No module named '(\w+)", failure, re.ASCII)):
+        return ""
+    if find_spec(name := missing[1]):
+        return f"{name} is installed, but the sandbox hides it. Add --allow-package {name}.\n"
+    return f"If {name} lies beside the Agent's script, add --allow-path with that folder.\n" if agent else ""
+
+
+def load_program(path: Path) -> "Program":
+    """A folder, the policy.py in one, or a single Python file of any other name."""
+    from ..program import Program
+
+    if not path.exists():
+        raise ConfigError(f"there is no Program at {path}; `evopolicygym init BENCHMARK {path}` writes one")
+    if path.is_file() and path.suffix == ".py" and path.name != "policy.py":
+        return Program({"policy.py": path.read_bytes()})
+    return Program.from_directory(path.parent if path.name == "policy.py" else path)

@@ -65,6 +65,7 @@ def counter(label: str, total: int) -> Iterator[Callable[[int], None]]:
             click.echo(f"\r{label} {done}/{total}", nl=False, err=True)
 
     try:
+        show(0)
         yield show
     finally:
         if live:

@@ -10,7 +10,7 @@ import click
 
 from .._text import plain
 from ..errors import ConfigError
-from .options import Command, settings_option
+from .options import Command, import_advice, settings_option
 from .output import print_json, print_table
 
 if TYPE_CHECKING:
@@ -54,8 +54,9 @@ def agent_origin(
         raise ConfigError("give either --agent or a shell line with --command")
     if any("=" in name for name in variables):
         raise ConfigError("--env takes only a name, so that no value reaches the record; export the variable")
-    from ..agents.shell import anchor
+    from ..agents.shell import anchor, require_startable
 
+    require_startable(line)
     return {"agent": None, "agent_options": {"inherited_environment": variables}, "command": anchor(line)[0]}
 
 
@@ -64,11 +65,12 @@ def host(record: Path, as_json: bool, carry_on: Callable[[], "RunResult"]) -> No
     from ..run import Record
     from ..run.summary import run_document
 
-    again = f"Carry on with: evopolicygym resume {shlex.quote(str(record))}"
+    again = f"evopolicygym resume {shlex.quote(str(record))}"
     try:
         result = carry_on()
     except KeyboardInterrupt:
-        click.echo(f"\nInterrupted. {again if (record / 'run.json').exists() else ''}", err=True)
+        begun = (record / "run.json").exists()
+        click.echo(f"\nInterrupted. Carry on with: {again}" if begun else "\nInterrupted.", err=True)
         sys.exit(130)
     document = run_document(Record(record).state)
     if as_json:
@@ -76,9 +78,12 @@ def host(record: Path, as_json: bool, carry_on: Callable[[], "RunResult"]) -> No
     else:
         print_table(_summary(result, document, record))
     if result.cause:
-        click.echo(plain(result.cause), err=True)
+        click.echo(plain(result.cause.rstrip()), err=True)
+        if result.terminal_reason == "agent_failed":
+            click.echo(import_advice(result.cause, agent=True), err=True, nl=False)
     if document["resumable"]:
-        click.echo(f"{again}\nOr add --close to assess what there is.", err=True)
+        close = "\nOr add --close to assess what there is." if result.submissions else ""
+        click.echo(f"When that is mended, carry on with: {again}{close}", err=True)
     if document["resumable"] or not result.final_program:
         sys.exit(1)
 
@@ -88,10 +93,7 @@ def _summary(result: "RunResult", document: dict[str, Any], record: Path) -> lis
     rows = [
         ("Benchmark", document["benchmark"]["id"]),
         ("Ended", result.terminal_reason),
-        (
-            "Spent",
-            f"{spent} of {document['config']['episode_budget']} Episodes",
-        ),
+        ("Spent", f"{spent} of {document['config']['episode_budget']} Episodes"),
         ("Submissions", str(len(result.submissions))),
     ]
     if usage := [

@@ -144,6 +144,8 @@ def _describe(error: BaseException, folder: str) -> str:
         lines.append("A Policy can import its own files, the standard library, NumPy and allowed packages.")
     elif isinstance(error, PermissionError):
         lines.append("A Policy can use only its working directory, and no chmod, network or process.")
+    elif isinstance(error, FileNotFoundError):
+        lines.append("Relative paths start in the Program's folder, and only its files come along.")
     elif isinstance(error, MemoryError):
         lines.append("The Policy passed its memory limit.")
     return "".join(lines)

@@ -67,8 +67,9 @@ class Template:
                 if not isinstance(error, Exception):
                     raise
                 cause = read_tail(errors.fileno()).decode(errors="replace").strip().rpartition("\n")[2]
+                advice = ". Allow an allowed package's dependencies too" if "No module" in cause else ""
                 raise EvaluationError(
-                    f"cannot start the process that runs Policies: {cause or error}"
+                    f"cannot start the process that runs Policies: {cause or error}{advice}"
                 ) from error
         self._control.settimeout(None)
 

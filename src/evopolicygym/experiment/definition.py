@@ -153,7 +153,8 @@ def _read(file: Path) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         number = re.search(r"at line (\d+)", str(error))
         line = text.split("\n")[int(number[1]) - 1 if number else -1]  # its repr shows unseen characters
-        raise ConfigError(f"this is not valid TOML: {error}: {line!r:.100}") from error
+        hint = ". Write paths with /" if "\\" in line else ""
+        raise ConfigError(f"this is not valid TOML: {error}: {line!r:.100}{hint}") from error
     except OSError as error:
         raise ConfigError(f"cannot read it: {error.strerror}") from error
 

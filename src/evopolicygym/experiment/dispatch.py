@@ -53,7 +53,9 @@ def cluster(address: str, say: Callable[[str], None]) -> Iterator[Submit]:
     try:
         import distributed
     except ImportError as error:
-        raise ConfigError('a scheduler needs the cluster extra: pip install ".[cluster]"') from error
+        raise ConfigError(
+            'this needs Dask. In a clone of evopolicygym, run: pip install ".[cluster]"'
+        ) from error
     dask: Any = distributed
     try:
         dask.comm.resolve_address(address)  # a Client is slow and loud about a mistyped one

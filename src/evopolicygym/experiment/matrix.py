@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from .._loading import absolute
-from ..agents.shell import anchor
+from ..agents.shell import anchor, require_startable
 from ..authoring import Benchmark
 from ..authoring.sampling import sample_source
 from ..catalog import expand_suites, load_benchmark
@@ -129,7 +129,9 @@ class Matrix:
     def _entrant(self, entry: AgentEntry) -> _Entrant:
         origin: dict[str, Any] = {"agent": entry.agent, "agent_options": entry.options}
         named: dict[str, Any] = {"agent": entry.agent}
+        files: tuple[str, ...] = ()
         if entry.command:
+            require_startable(entry.command)
             line, files = anchor(entry.command)
             origin = {"command": line, "agent_options": {"inherited_environment": entry.env}}
             named = {"command": entry.command, "env": sorted(entry.env)}
@@ -148,6 +150,7 @@ class Matrix:
             execution = _widened(execution, entry.sandbox)
             for path in (*execution.paths, *execution.writable_paths):
                 self._shown(path)
+            named |= _helpers(files, execution.paths)
             named |= {name: sorted(getattr(execution, name)) for name in GRANTS if getattr(execution, name)}
         terms = option_terms(entry.options) | as_terms(named) | sandbox_terms(stored_execution(execution))
         return _Entrant(origin, execution, skills, terms)
@@ -158,6 +161,17 @@ class Matrix:
         if self.experiment.file and self.experiment.seed is not None:
             require_apart(found, self.experiment.file)
         return found
+
+
+def _helpers(scripts: tuple[str, ...], granted: tuple[str, ...]) -> dict[str, str]:
+    """The code in a granted folder that holds the Agent's script is part of the Agent too."""
+    return {
+        f"file {file.relative_to(folder.parent)}": fingerprint(file.read_bytes())
+        for folder in map(Path, granted)
+        if any(Path(script).resolve().is_relative_to(folder) for script in scripts)
+        for pattern in ("*.py", "*/*.py", "*.sh")
+        for file in sorted(folder.glob(pattern))
+    }
 
 
 def _expanded(entries: tuple[BenchmarkEntry, ...]) -> list[BenchmarkEntry]:

@@ -11,6 +11,7 @@ from .._snapshot import StrPath
 from ..errors import ConfigError, RecordError
 from ..execution.modes import Execution, or_default
 from ..run import Record
+from ..run.identity import require_same_rewards
 from ..sandbox import promises
 from .definition import Experiment, located
 from .jobs import RandomJob, RunJob, has_results
@@ -69,6 +70,7 @@ def plan_experiment(
         matrix = Matrix(experiment, folder, execution and or_default(execution))
         jobs = list(matrix.run_jobs())
         steps, notes = _survey(jobs, secret)
+        _require_same_rewards(matrix, [job for job in jobs if steps[job.slot] != "start"])
         runs = tuple(job for job in jobs if steps[job.slot] != "done")
         random = tuple(_unmeasured(matrix))
         if here:
@@ -105,6 +107,15 @@ def _survey(jobs: Sequence[RunJob], secret: int | None) -> tuple[dict[Slot, str]
     if conflicts:
         raise _mismatch(conflicts)
     return steps, notes
+
+
+def _require_same_rewards(matrix: Matrix, begun: Sequence[RunJob]) -> None:
+    """An edit to a simulator can leave its spec as it was."""
+    for label, column in matrix.columns.items():
+        records = (Record(job.record) for job in begun if job.slot.benchmark == label)
+        if record := next((record for record in records if record.state.submissions), None):
+            with located(f"benchmarks: {label} (undo the change, or give it a new label)"):
+                require_same_rewards(record, column.benchmark)
 
 
 def _mismatch(conflicts: dict[RunJob, list[str]]) -> ConfigError:

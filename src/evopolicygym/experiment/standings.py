@@ -180,7 +180,7 @@ def _interquartile_mean(agent: str, cells: Cells, scales: Mapping[str, Scale]) -
 
 
 _STATUS_WARNINGS: dict[Status, str] = {
-    "host_picked": "The Agent named no candidates, so the Host picked among its Submissions",
+    "host_picked": "The Agent crashed or stopped early, so the Host picked among its Submissions",
     "no_submission": "Nothing was submitted, which scores as random play where that was measured",
     "unassessed": "No score, for lack of an Assessment",
     "failed": "No score yet, after a failure that says nothing about the model",

@@ -140,15 +140,17 @@ def to_latex(board: Leaderboard) -> str:
         return " & ".join(map(escaped, row)) + r" \\"
 
     lines, notes = [r"% Needs \usepackage{booktabs,graphicx}."], board.warnings
-    for caption, (header, *rows) in tables(board):
+    for number, (caption, (header, *rows)) in enumerate(tables(board), 1):
         lines += [
             r"\begin{table}",
             r"\centering",
-            rf"\caption{{{escaped(' '.join([caption, *notes]))}}}",
+            rf"\caption{{{escaped(caption)}}}",
+            rf"\label{{tab:leaderboard-{number}}}",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{l{'r' * (len(header) - 1)}}}",
             *(r"\toprule", line(header), r"\midrule", *map(line, rows), r"\bottomrule"),
             r"\end{tabular}}",
+            *(rf"\par{{\footnotesize\raggedright {escaped(note)}\par}}" for note in notes),
             r"\end{table}",
         ]
         notes = ()

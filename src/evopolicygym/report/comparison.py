@@ -3,20 +3,18 @@
 import dataclasses
 import io
 import tempfile
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..authoring.contract import Benchmark
 from ..evaluation.episode import Limits, Planned
-from ..evaluation.evaluator import Evaluator
 from ..evaluation.local import Job
 from ..execution.modes import SandboxExecution
 from ..run import Record
 from ..run.identity import require_same_spec
 from ..run.replay import RecordedEpisode, evaluations
 from .choice import find_episode, submission_number
-from .video import film, fitting_speed
+from .video import film, fitting_speed, play_once
 
 _LARGEST_SIDE = 480
 
@@ -80,15 +78,10 @@ def _play(
     config, trajectory = record.state.config, like.trajectory
     packages = (record.state.executions[-1].sandbox or {}).get("packages", ())
     limits = Limits(config.episode_timeout_seconds, config.environment_timeout_seconds)
-    job, plan = (
-        Job(record.program(submission_id), benchmark, limits),
-        Planned(trajectory.episode, trajectory.policy_seed),
-    )
-    with closing(Evaluator(SandboxExecution(packages=packages))) as evaluator:
-        outcome = evaluator.evaluate(job, [plan], 1, lambda done: None)
-        turns = [(turn.action, turn.step.reward) for turn in outcome.records[0].transitions]
-    played = dataclasses.replace(trajectory, actions=[a for a, _ in turns], rewards=[r for _, r in turns])
-    return dataclasses.replace(like, summary=outcome.result.episodes[0], trajectory=played)
+    job = Job(record.program(submission_id), benchmark, limits)
+    planned = Planned(trajectory.episode, trajectory.policy_seed)
+    summary, played = play_once(job, planned, SandboxExecution(packages=packages))
+    return dataclasses.replace(like, summary=summary, trajectory=played)
 
 
 def _side(title: str, episode: RecordedEpisode, benchmark: Benchmark, speed: int) -> Side:

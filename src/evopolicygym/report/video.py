@@ -13,7 +13,14 @@ from typing import TYPE_CHECKING, Any
 from .._snapshot import StrPath
 from ..authoring.contract import Benchmark
 from ..errors import BenchmarkError, ConfigError, EvoPolicyGymError
-from ..evaluation.evaluator import Progress, unheard
+from ..evaluation import EvaluationConfig
+from ..evaluation.episode import Limits, Planned
+from ..evaluation.evaluator import Evaluator, Progress, unheard
+from ..evaluation.local import Job
+from ..evaluation.plans import evaluation_plan
+from ..execution.modes import Execution, or_default
+from ..program import Program
+from ..results import EpisodeSummary
 from ..run import Record, Trajectory
 from ..run.identity import require_same_spec
 from ..run.replay import Diverged, RecordedEpisode, replay
@@ -53,14 +60,43 @@ def write_video(
 
     `speed` is a multiple of real time. By default it is 1, or what fits the Episode into ten seconds.
     """
-    if Path(out_path).suffix.lower() not in _ENCODINGS:
-        raise ConfigError(f"the name of a video ends in .gif or .mp4, unlike {str(out_path)!r}")
+    _require_video_name(out_path)
     if speed is not None and not 0.01 <= speed <= 1000:
         raise ConfigError(f"the speed is a multiple of real time from 0.01 to 1000, not {speed}")
     require_same_spec(record, benchmark)
     with new_output(Path(out_path), overwrite) as partial:
         speed = speed or fitting_speed(benchmark, episode.summary.steps)
         return film(benchmark, episode.trajectory, partial, speed, progress=progress)
+
+
+def film_program(
+    program: Program,
+    benchmark: Benchmark,
+    out: Path,
+    execution: Execution | None,
+    config: EvaluationConfig,
+    overwrite: bool,
+) -> Film:
+    """Play the first Episode of an Evaluation, and film it."""
+    _require_video_name(out)
+    require_extra("video", "PIL", "imageio_ffmpeg")
+    plan = evaluation_plan(benchmark, config.split, config.seed, config.episodes)
+    job = Job(program, benchmark, Limits(config.episode_timeout_seconds, config.environment_timeout_seconds))
+    with new_output(out, overwrite) as partial:
+        summary, trajectory = play_once(job, plan[0], or_default(execution))
+        return film(benchmark, trajectory, partial, fitting_speed(benchmark, summary.steps))
+
+
+def play_once(job: Job, planned: Planned, execution: Execution) -> tuple[EpisodeSummary, Trajectory]:
+    with closing(Evaluator(execution)) as evaluator:
+        outcome = evaluator.evaluate(job, [planned], 1, unheard)
+    (record,) = outcome.records
+    return outcome.result.episodes[0], Trajectory(*planned, record.actions, record.rewards)
+
+
+def _require_video_name(path: StrPath) -> None:
+    if Path(path).suffix.lower() not in _ENCODINGS:
+        raise ConfigError(f"the name of a video ends in .gif or .mp4, unlike {str(path)!r}")
 
 
 def fitting_speed(benchmark: Benchmark, steps: int) -> int:

@@ -191,7 +191,9 @@ class Attempt:
 
     def _last_words(self) -> str:
         with (self._folder / "stderr.log").open("rb") as log:
-            return read_tail(log.fileno())[-600:].decode(errors="replace").strip()
+            tail = read_tail(log.fileno()).decode(errors="replace").strip()
+        last = tail.rpartition("\n")[2][-400:]
+        return last and f"{last} (agent/{self._folder.name}/stderr.log in the record)"
 
 
 def read_report(

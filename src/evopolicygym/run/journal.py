@@ -37,7 +37,11 @@ def read_events(record: Path) -> Iterator[AnyEvent]:
                 except (ValueError, msgspec.DecodeError) as error:
                     raise RecordError(f"{record / NAME} is damaged at line {number}: {error}") from error
     except (FileNotFoundError, NotADirectoryError) as error:
-        raise RecordError(f"{record} is not a Run's record: it has no {NAME}") from error
+        inner = next(
+            (file for pattern in ("*", "runs/*/*/*") for file in record.glob(f"{pattern}/{NAME}")), None
+        )
+        advice = f"it holds some, such as {inner.parent}" if inner else f"it has no {NAME}"
+        raise RecordError(f"{record} is not a Run's record: {advice}") from error
 
 
 class Journal:

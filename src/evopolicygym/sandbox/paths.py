@@ -43,7 +43,7 @@ def package_paths(name: str) -> tuple[Path, ...]:
     """The entries of site-packages that make up an importable package: its code and bundled libraries."""
     spec = importlib.util.find_spec(name) if name.isidentifier() else None
     if spec is None or not (places := spec.submodule_search_locations or [spec.origin or ""]):
-        raise ConfigError(f"cannot allow {name!r}: give the import name of an installed package")
+        raise ConfigError(f"cannot allow {name!r}: no installed package has that import name")
     code = Path(next(iter(places)))
     if name == "evopolicygym":
         return (code,)

@@ -6,17 +6,27 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..._text import plain
-from ..options import SEED, benchmark_argument, episode_timeout_option, execution_options, workers_option
+from ...errors import ConfigError
+from ..options import (
+    SEED,
+    benchmark_argument,
+    episode_timeout_option,
+    execution_options,
+    import_advice,
+    load_program,
+    workers_option,
+)
 from ..output import counter, json_option, print_json, print_table
 
 if TYPE_CHECKING:
     from ...results import EvaluationResult
 
 _MOST_ROWS = 32
+_ADVICE = {"timeout": "--episode-timeout sets that limit.\n"}
 
 
 @click.command()
-@click.argument("program", type=click.Path(exists=True, path_type=Path))
+@click.argument("program", type=click.Path(path_type=Path))
 @benchmark_argument
 @click.option("--episodes", type=click.IntRange(min=1), default=16, help="How many to play.")
 @click.option("--split", default="validation", help="Usually train, validation or test.")
@@ -26,10 +36,12 @@ _MOST_ROWS = 32
 @click.option(
     "--artifacts", type=click.Path(path_type=Path), help="A folder to write traces and pictures to."
 )
+@click.option("--video", type=click.Path(path_type=Path), help="A .gif or .mp4 of the first Episode.")
+@click.option("--force", is_flag=True, help="Replace the video if it exists.")
 @execution_options
 @json_option
 def command(program: Path, benchmark: str, options: dict[str, Any], as_json: bool, **given: Any) -> None:
-    """Score a Program: a folder with a policy.py.
+    """Score a Program: a folder with a policy.py, or one Python file.
 
     \b
     Example:
@@ -39,17 +51,26 @@ def command(program: Path, benchmark: str, options: dict[str, Any], as_json: boo
     from ..._json import to_json
     from ...catalog import load_benchmark
     from ...evaluation import EvaluationConfig, evaluate
-    from ...program import Program
 
-    captured = Program.from_directory(program.parent if program.name == "policy.py" else program)
-    loaded = load_benchmark(benchmark, options)
+    if not program.exists() and Path(benchmark).exists():
+        raise ConfigError(f"the Program comes first: evopolicygym evaluate {benchmark} {program}")
+    if (artifacts := given["artifacts"]) and artifacts.exists() and any(artifacts.iterdir()):
+        raise ConfigError(f"{artifacts} is not empty; choose a new folder for the artifacts")
+    captured, loaded = load_program(program), load_benchmark(benchmark, options)
     settings = {name: given[name] for name in ("episodes", "split", "seed", "workers")}
     config = EvaluationConfig(episode_timeout_seconds=given["episode_timeout"], **settings)
+    if video := given["video"]:
+        from ...report.video import film_program
+
+        film_program(captured, loaded, video, given["execution"], config, given["force"])
+        click.echo(f"Wrote {video}", err=True)
     with counter("Episode", config.episodes) as show:
         result = evaluate(captured, loaded, execution=given["execution"], config=config, progress=show)
-    for artifact in result.feedback.artifacts if given["artifacts"] else ():
-        (file := given["artifacts"] / artifact.name).parent.mkdir(parents=True, exist_ok=True)
+    for artifact in result.feedback.artifacts if artifacts else ():
+        (file := artifacts / artifact.name).parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(artifact.content)
+    if artifacts:
+        click.echo(f"Wrote {len(result.feedback.artifacts)} files to {artifacts}", err=True)
     if as_json:
         digests = {
             name: getattr(result, name) for name in ("benchmark_id", "environment_digest", "program_digest")
@@ -76,6 +97,7 @@ def _print_result(result: "EvaluationResult", metric: str) -> None:
         click.echo(
             f"\n{count} of {len(episodes)} failed with {code}. The first:\n{plain(first.detail or '')}"
         )
+        click.echo(import_advice(first.detail or "") or _ADVICE.get(code, ""), nl=False)
     returns = [episode.reward for episode in episodes if episode.reward is not None]
     spread = ""
     if len(returns) < len(episodes):

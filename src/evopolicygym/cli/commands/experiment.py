@@ -83,7 +83,7 @@ def _show(board: "Leaderboard", as_json: bool) -> None:
 
 def _report(folder: Path) -> None:
     if not find_spec("jinja2"):
-        _say('No report.html, which needs the report extra: pip install ".[report]"')
+        _say('No report.html. For that, run in a clone of evopolicygym: pip install ".[report]"')
         return
     from ...report import write_report
 

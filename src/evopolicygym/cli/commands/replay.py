@@ -64,7 +64,8 @@ def _film(path: Path, as_json: bool, out: Path | None, speed: float | None, **gi
         record, stage=given["stage"], submission=given["submission"], episode=given["episode"] or "first"
     )
     source = found.submission_id if found.stage == "submission" else f"{found.submission_id}-{found.stage}"
-    out = out or Path(f"{record.path.name}-{source}-{found.number}.gif")
+    name = "-".join(record.path.parts[-3:]) if record.path.name.isdigit() else record.path.name  # a repeat
+    out = out or Path(f"{name.lstrip('/-')}-{source}-{found.number}.gif")
     # What a simulator prints is no part of the result.
     with redirect_stdout(sys.stderr), counter("Step", found.summary.steps) as show:
         benchmark = recorded_benchmark(record, given["benchmark"], given["options"])

@@ -6,7 +6,14 @@ from typing import Any
 
 import click
 
-from ..options import SEED, benchmark_argument, episode_timeout_option, execution_options, workers_option
+from ..options import (
+    SEED,
+    benchmark_argument,
+    episode_timeout_option,
+    execution_options,
+    load_program,
+    workers_option,
+)
 from ..output import json_option
 from ..runs import agent_options, agent_origin, host
 
@@ -16,7 +23,9 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 @click.command()
 @benchmark_argument
 @agent_options
-@click.option("--program", type=_FOLDER, help="The Program to start from.  [default: random play]")
+@click.option(
+    "--program", type=click.Path(path_type=Path), help="The Program to start from.  [default: random play]"
+)
 @click.option(
     "--skill", "skills", type=_FOLDER, multiple=True, help="A folder with a SKILL.md for the Agent."
 )
@@ -48,7 +57,6 @@ def command(benchmark: str, options: dict[str, Any], out: Path | None, as_json: 
     """
     from ..._loading import absolute
     from ...catalog import load_benchmark
-    from ...program import Program
     from ...reopen import named_agent
     from ...run import ConsoleProgress, Origin, run, simple_config
     from ...skills import AgentSkill
@@ -66,7 +74,7 @@ def command(benchmark: str, options: dict[str, Any], out: Path | None, as_json: 
         agent_timeout_seconds=given["agent_timeout"],
         episode_timeout_seconds=given["episode_timeout"],
     )
-    program = Program.from_directory(given["program"]) if given["program"] else starter_program(loaded.spec)
+    program = load_program(given["program"]) if given["program"] else starter_program(loaded.spec)
     skills = [AgentSkill.from_directory(folder) for folder in given["skills"]]
     record = out or _new_folder(loaded.spec.id)
     host(

@@ -39,6 +39,7 @@ def command(
         print_json({"passed": found.passed, "evaluations": found.evaluations, "difference": found.difference})
     elif found.difference:
         click.echo(f"Differs: {plain(found.difference)}")
+        click.echo("`evopolicygym check` shows whether the Benchmark itself repeats.", err=True)
     else:
         click.echo(f"Verified: {found.evaluations} Evaluations came out as recorded.")
     sys.exit(not found.passed)
