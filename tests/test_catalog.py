@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import tomllib
+from importlib.metadata import EntryPoints
 from pathlib import Path
 
 import pytest
@@ -125,3 +126,38 @@ def test_describe_shows_the_task_and_the_spec():
     assert document["environment_parameters"] == {"g": 5}
     assert "evopolicygym-session" in document["task"]
     assert document["description"] in document["task"]
+
+
+@pytest.mark.parametrize("end", ["", ":", ":Room"])
+def test_a_file_without_the_right_name_lists_its_benchmarks(end):
+    with pytest.raises(BenchmarkError, match=r"defines: [^,]*thermostat.py:benchmark$") as caught:
+        load_benchmark(f"{EXAMPLE}/thermostat.py{end}")
+    assert ("is an Environment" in str(caught.value)) == (end == ":Room")
+
+
+def test_classes_are_listed_too(own):
+    with pytest.raises(BenchmarkError, match=f"defines: {own}:Env, {own}:instance, {own}:Subclass$"):
+        load_benchmark(str(own))
+
+
+@pytest.mark.parametrize("inside", ["", "policy.py"])
+def test_a_program_in_place_of_the_benchmark_is_recognised_and_not_run(inside, tmp_path):
+    (tmp_path / "policy.py").write_text("1 / 0")
+    with pytest.raises(BenchmarkError, match="wrong order"):
+        load_benchmark(str(tmp_path / inside))
+
+
+@pytest.mark.parametrize("command", ["check", "list"])
+def test_core16_without_its_package_gets_the_install_command(command):
+    bare = "import evopolicygym.catalog as c; real = c.entry_points; "
+    bare += "c.entry_points = lambda **_: real(group='none')"
+    hint = 'In a clone of evopolicygym, run: pip install "./benchmarks[core16]"'
+    assert hint in cli(command, "core16", before=bare).stderr
+
+
+@pytest.mark.parametrize("name", ["BipedalWalker", "bipedalwalker-v3", "BipedalWalker-v2"])
+def test_a_name_is_suggested_though_its_simulator_is_missing(name, monkeypatch):
+    monkeypatch.setitem(sys.modules, "Box2D", None)
+    monkeypatch.setattr("evopolicygym.catalog.entry_points", lambda **_: EntryPoints())
+    with pytest.raises(BenchmarkError, match="Did you mean 'BipedalWalker-v3'"):
+        load_benchmark(name)

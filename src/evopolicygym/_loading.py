@@ -17,17 +17,39 @@ def load_object(reference: str) -> Any:
     source, _, name = reference.rpartition(":")
     if not source or not name.isidentifier():
         raise ConfigError(f"{reference!r} is not of the form module:name or file.py:name")
+    module = load_source(source)
+    if not hasattr(module, name):
+        raise ConfigError(f"{source} defines no {name!r}.{suggestion(name, vars(module))}")
+    return getattr(module, name)
+
+
+def load_source(source: str) -> ModuleType:
     if source.endswith(".py") and not os.path.isfile(source):
         raise ConfigError(f"there is no file {source!r}")
     try:
-        module = _load_file(Path(source).resolve()) if source.endswith(".py") else _load_module(source)
+        return _load_file(Path(source).resolve()) if source.endswith(".py") else _load_module(source)
     except Exception as error:
         frames = [f for f in traceback.extract_tb(error.__traceback__) if f.name == "<module>"]
         where = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
         raise ConfigError(f"cannot import {source}: {type(error).__name__}: {error}{where}") from error
-    if not hasattr(module, name):
-        raise ConfigError(f"{source} defines no {name!r}.{suggestion(name, vars(module))}")
-    return getattr(module, name)
+
+
+def users_traceback(error: BaseException | None) -> str:
+    """The traceback and its causes, less our frames and those of what we call the user's code through."""
+    sections: list[str] = []
+    link = traceback.TracebackException.from_exception(error) if error else None
+    while link:
+        link.stack[:] = [frame for frame in link.stack if not _is_plumbing(frame.filename)]
+        if link.stack:
+            sections.insert(0, "".join(link.format(chain=False)))
+        link = link.__cause__ or (None if link.__suppress_context__ else link.__context__)
+    return "\n".join(sections)
+
+
+def _is_plumbing(file: str) -> bool:
+    modules = (sys.modules.get(name) for name in (__package__, "importlib", "gymnasium", "contextlib"))
+    places = tuple(str(module.__file__).removesuffix("__init__.py") for module in modules if module)
+    return file.startswith(("<frozen ", "<string>", *places))
 
 
 def absolute(reference: str) -> str:

@@ -1,10 +1,11 @@
 """Benchmarks by name: an entry point, a Gymnasium id, `module:name` or `file.py:name`."""
 
+import os
 from collections.abc import Iterable, Mapping
 from importlib.metadata import entry_points
 from typing import Any
 
-from ._loading import load_object
+from ._loading import load_object, load_source
 from .authoring import Benchmark
 from .authoring.contract import is_benchmark
 from .errors import BenchmarkError, EvoPolicyGymError, suggestion
@@ -20,7 +21,7 @@ def load_benchmark(name: str, options: Mapping[str, Any] | None = None) -> Bench
     """Find `name` and build it, with `options` as keyword arguments."""
     options = options or {}
     try:
-        found = _find(name.strip())
+        found = _find(name.strip().removesuffix(":"))
         if not is_benchmark(found):
             found = found(**options) if callable(found) else found
         elif options:
@@ -63,9 +64,12 @@ def _find(name: str) -> Any:
         return entry.load()
     source, _, last = name.rpartition(":")
     if source and last.isidentifier():
-        return _adapted(load_object(name))
+        found = _adapted(load_object(name))
+        if hasattr(found, "reset") and hasattr(found, "step") and not hasattr(found, "make_environment"):
+            raise BenchmarkError(f"{name} is an Environment, not a Benchmark.{_offers(source)}")
+        return found
     if source:  # Gymnasium's own form, module:Name-v0, where the import registers the id
-        load_object(f"{source}:__name__")
+        load_source(source)
         return _registered(last)
     for entry in entry_points(group=FAMILIES):
         if found := entry.load().get(name):
@@ -73,9 +77,27 @@ def _find(name: str) -> Any:
     return _registered(name)
 
 
+def _offers(source: str) -> str:
+    """The end of a message: the Benchmarks that a file or module defines."""
+    module = load_source(source)
+
+    def offered(value: Any) -> bool:
+        if isinstance(value, type) and value.__module__ == module.__name__:
+            return _is_gymnasium_class(value) or hasattr(value, "make_environment")
+        return is_benchmark(value)
+
+    if names := [f"{source}:{name}" for name, value in vars(module).items() if offered(value)]:
+        return f" Name a Benchmark that {source} defines: {', '.join(names)}"
+    return f" Write {source}:NAME, where NAME is a Benchmark or makes one; see docs/authoring.md."
+
+
+def _is_gymnasium_class(found: Any) -> bool:
+    return any(kind.__module__ == "gymnasium.core" for kind in getattr(found, "__mro__", ()))
+
+
 def _adapted(found: Any) -> Any:
     """A Gymnasium environment's class becomes a Benchmark; anything else stays as it is."""
-    if not any(kind.__module__ == "gymnasium.core" for kind in getattr(found, "__mro__", ())):
+    if not _is_gymnasium_class(found):
         return found
     from gymnasium.envs.registration import EnvSpec
 
@@ -98,13 +120,25 @@ def _registered(name: str) -> Any:
     return lambda **options: GymBenchmark(spec, **options)
 
 
+def install_hint(name: str) -> str:
+    """For the suite that the docs name, which comes in a package of its own."""
+    if name.lower() != "core16" or "core16" in suites():
+        return ""
+    return ' In a clone of evopolicygym, run: pip install "./benchmarks[core16]"'
+
+
 def _hint(name: str, known: Mapping[str, list[str]]) -> str:
     from .gym.registry import usable_ids
 
+    if os.path.basename(name) == "policy.py" or os.path.isfile(os.path.join(name, "policy.py")):
+        return " That is a Program, so the arguments are probably in the wrong order; see --help."
     if name.endswith(".py"):
-        return f" Name the Benchmark in the file too, as in {name}:benchmark."
+        return _offers(name)
+    if hint := install_hint(name):
+        return hint
     # The full list takes seconds, so a name that is nearly one of the quick ones does not wait for it.
-    quick = [*usable_ids(), *known, *expand_suites(known), *entry_points(group=BENCHMARKS).names]
+    quick = [*usable_ids(installable=True), *known, *expand_suites(known)]
+    quick += entry_points(group=BENCHMARKS).names
     near = [other for other in quick if other.lower().startswith(name.lower().partition("-v")[0])]
     found = suggestion(name, near) or suggestion(name, [*quick, *installed()])
     return found or " `evopolicygym list` shows what is installed."

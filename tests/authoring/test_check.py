@@ -1,5 +1,6 @@
 """`check_benchmark` finds each mistake that an author can make, and passes a Benchmark without them."""
 
+import dataclasses
 import gzip
 import itertools
 import json
@@ -188,3 +189,56 @@ def test_the_command_shows_the_authors_traceback(tmp_path):
     assert done.returncode == 1
     assert 'broken.py", line 17, in step' in done.stdout
     assert "self.power * action" in done.stdout
+    assert done.stdout.count('File "') == 1
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message", "frames"),
+    [
+        ("return [self.inside, self.outside]", "return [0, 0], {}", "alone, with no info", 0),
+        ('"shape": [2]', '"shape": [3]', "numbers in the shape [3]", 0),
+        ("return Step(", "return dict(a=1) or Step(", "return Step(observation, reward, terminated)", 0),
+        ("    Room,", "    Room(0),", "pass the class", 1),
+        ('{"type": "discrete", "n": 2}', '__import__("gymnasium").spaces.Discrete(2)', '"n": 2}', 1),
+    ],
+)
+def test_a_beginners_mistake_is_named_without_our_frames(old, new, message, frames, tmp_path):
+    (tmp_path / "slip.py").write_text(
+        (EXAMPLE / "thermostat.py").read_text("utf-8").replace(old, new), "utf-8"
+    )
+    done = check(f"{tmp_path}/slip.py:benchmark")
+    printed = done.stdout + done.stderr
+    assert (done.returncode, message in printed, printed.count('File "')) == (1, True, frames)
+
+
+NUMBER = {"type": "box", "shape": [], "low": 5, "high": 6}
+
+
+@pytest.mark.parametrize(
+    ("space", "observation", "codes"),
+    [
+        (NUMBER, 0.5, []),
+        (NUMBER | {"shape": [1, 2]}, [[0, 0.5]], []),
+        (NUMBER | {"shape": [None]}, [0.5], []),
+        ({"type": "vector", "shape": [3]}, 0.5, []),
+        ({"type": "discrete", "values": ["a"]}, "a", []),
+        (NUMBER | {"shape": [1, 2]}, [[0.5]], ["wrong_observation"]),
+        ({"type": "discrete", "n": 2}, 0.5, ["wrong_observation"]),
+        ({"type": "dict", "spaces": {"a": NUMBER}}, {"b": 0.5}, ["wrong_observation"]),
+        ({"type": "tuple", "spaces": [NUMBER, {"type": "text"}]}, (0.5, 1), ["wrong_observation"]),
+        ({"type": "Discrete", "n": 2}, 1, ["invalid_spec"]),
+        ({"type": "tuple", "spaces": [NUMBER | {"type": "MultiBinary"}]}, (1,), ["invalid_spec"]),
+    ],
+)
+def test_observations_are_held_to_a_space_in_our_format(space, observation, codes):
+    playing = with_environment(reset=lambda _: observation, step=lambda *_: Step(observation, 0.0, True))
+    spec = dataclasses.replace(Sound().spec, observation_space=space)
+    assert [issue.code for issue in check_benchmark(variant(Sound, spec=spec, **playing)()).issues] == codes
+
+
+@pytest.mark.parametrize("space", [{"type": "Discrete"}, {"type": "box", "shape": [2]}])
+def test_a_near_miss_of_the_action_format_is_named(space):
+    spec = dataclasses.replace(Sound().spec, action_space=space)
+    assert str(check_benchmark(variant(Sound, spec=spec)()).issues[0]).startswith(
+        "invalid_spec: action_space"
+    )

@@ -9,7 +9,7 @@ from click.testing import CliRunner
 from evopolicygym.cli.commands.explore import command
 from evopolicygym.cli.traces import replay_trace
 from evopolicygym.errors import ConfigError
-from evopolicygym.explore import DivergenceError, Network
+from evopolicygym.explore import AdapterError, DivergenceError, Network
 
 FINDING = 'too "high"\n../\x1b[2J {é}'
 GAME = f"""
@@ -86,8 +86,11 @@ def test_replay_prints_the_steps_or_the_divergence(capsys):
     replay_trace(path, "lift.py:Lift", True)
     assert json.loads(capsys.readouterr().out)["finding"] == FINDING
     Path("fixed.py").write_text(GAME.replace("min(9", "min(3"), "utf-8")
-    with pytest.raises(DivergenceError, match="at step 4, outcome"):
+    with pytest.raises(DivergenceError, match="no longer reproduces: at step 4, outcome"):
         replay_trace(path, "fixed.py:Lift", False)
+    Path("relabelled.py").write_text(GAME.replace('"floor:', '"level:'), "utf-8")
+    with pytest.raises(DivergenceError, match="still reproduces, but at step 0, coverage"):
+        replay_trace(path, "relabelled.py:Lift", False)
     with pytest.raises(ConfigError, match="--environment"):
         replay_trace(path, None, False)
 
@@ -104,3 +107,15 @@ def test_bad_input_says_what_to_do_and_writes_nothing(arguments, message):
     with pytest.raises(ConfigError, match=message):
         invoke(*arguments)
     assert not Path("findings").exists()
+
+
+def test_a_game_that_ignores_its_actions_gets_a_warning():
+    Path("deaf.py").write_text(GAME.replace("2 * action", "2 * (action == 'up')"), "utf-8")
+    assert "no step changed the observation" in invoke("deaf.py:Lift").stderr
+    assert "Warning" not in invoke("lift.py:Lift").stderr
+
+
+def test_a_crash_says_how_to_make_it_a_finding():
+    Path("crashing.py").write_text(GAME.replace("2 * action", "0 // (1 - action)"), "utf-8")
+    with pytest.raises(AdapterError, match=r"ZeroDivisionError.*catch it in step and return a failure"):
+        invoke("crashing.py:Lift")

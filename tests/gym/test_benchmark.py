@@ -183,3 +183,28 @@ def test_a_missing_graphics_library_is_named_even_if_closing_fails_too():
 
     with pytest.raises(BenchmarkError, match=r"no OpenGL context.*apt install libegl1"):
         GymBenchmark(EnvSpec("Blind-v0", Blind), contact_sheet=1)
+
+
+@pytest.mark.parametrize(
+    ("members", "message"),
+    [
+        ({"reset": lambda self, **_: np.zeros(1)}, r"must return \(observation, info\)"),
+        ({"reset": lambda self, **_: (0.0, 0.0)}, r"must return \(observation, info\)"),
+        ({"step": lambda self, action: ([0.0], 0.0, False, {})}, "reward, terminated, truncated, info"),
+    ],
+)
+def test_the_old_gym_interface_is_refused(members, message):
+    with pytest.raises(EvaluationError, match=message):
+        play(GymBenchmark(EnvSpec("Old-v0", type("Old", (Toll,), members))), "0")
+
+
+@pytest.mark.parametrize("members", [{}, {"__init__": object.__init__}, {"__init__": lambda self, **_: None}])
+def test_drawing_says_what_the_class_needs(members):
+    with pytest.raises(BenchmarkError, match="must take render_mode"):
+        GymBenchmark(EnvSpec("Blind-v0", type("Blind", (Toll,), members)), contact_sheet=1)
+
+
+def test_text_is_refused_for_a_flag_only():
+    with pytest.raises(ConfigError, match=r"is_slippery .* write true or false"):
+        GymBenchmark("FrozenLake-v1", is_slippery="no")
+    assert GymBenchmark("FrozenLake-v1", is_slippery=False, map_name="8x8").observation_space.n == 64

@@ -86,6 +86,11 @@ class Step:
         return self.terminated or self.truncated
 
 
+def not_a_step(value: object) -> str:
+    """What to tell an author whose `step` returned `value`."""
+    return f"step() returned a {type(value).__name__}; return Step(observation, reward, terminated)"
+
+
 @dataclass(frozen=True)
 class Transition(Checked):
     action: Value

@@ -10,9 +10,10 @@ from typing import Any
 
 from .._fields import finite
 from ..errors import BenchmarkError, ConfigError, suggestion
-from ..policy import PolicyValue
+from ..policy import PolicyValue, copy_policy_value
 from ..results import Feedback
-from .contract import BenchmarkSpec, Environment, EpisodeRecord, EpisodeSpec, Step
+from .contract import BenchmarkSpec, Environment, EpisodeRecord, EpisodeSpec, Step, not_a_step
+from .structure import mismatch
 
 SPLITS = ("train", "validation", "test")
 
@@ -60,6 +61,10 @@ class SimpleBenchmark:
     ) -> None:
         from .pictures import describe_contact_sheets
 
+        if not callable(environment):
+            kind = type(environment).__name__
+            raise ConfigError(f"environment is a {kind}; pass the class, or a function that takes the seed")
+        _refuse_gymnasium(observation_space=observation_space, action_space=action_space)
         if seed_bits not in range(31, 65):
             raise ConfigError(f"seed_bits must be from 31 to 64, not {seed_bits!r}")
         spec = BenchmarkSpec(
@@ -109,7 +114,7 @@ class SimpleBenchmark:
         return [EpisodeSpec(environment_seed) for environment_seed in seeds]
 
     def make_environment(self, episode: EpisodeSpec) -> Environment:
-        return _StepLimit(self._environment(episode.environment_seed), self.spec.max_episode_steps)
+        return _StepLimit(self._environment(episode.environment_seed), self.spec)
 
     def make_rendered_environment(self, episode: EpisodeSpec) -> Any:
         """An Environment that plays like the scoring one, and whose `render()` gives an RGB array."""
@@ -142,6 +147,15 @@ class SimpleBenchmark:
         return Feedback(statistics.fmean(scores), content, tuple(files))
 
 
+def _refuse_gymnasium(**spaces: object) -> None:
+    for name, space in spaces.items():
+        if type(space).__module__.startswith(("gymnasium.", "gym.")):
+            raise ConfigError(
+                f'{name} is a Gymnasium space; write a dict, such as {{"type": "discrete", "n": 2}} or '
+                '{"type": "box", "shape": [3], "low": -1, "high": 1}. See Spaces in docs/gymnasium.md'
+            )
+
+
 def _succeeded(record: EpisodeRecord) -> bool:
     if record.policy_failure or not record.steps:
         return False
@@ -152,14 +166,21 @@ def _succeeded(record: EpisodeRecord) -> bool:
 class _StepLimit:
     """Truncates an Episode at the limit, so that the author's Environment need not count."""
 
-    def __init__(self, environment: Environment, limit: int) -> None:
-        self._environment, self._left = environment, limit
+    def __init__(self, environment: Environment, spec: BenchmarkSpec) -> None:
+        self._environment, self._left = environment, spec.max_episode_steps
+        self._step, self._space = environment.step, spec.observation_space
 
     def reset(self) -> PolicyValue:
-        return self._environment.reset()
+        observation = self._environment.reset()
+        if problem := mismatch(self._space, observation, "the first observation"):
+            copy_policy_value(observation, "the first observation")  # has better words for a NumPy value
+            with_info = type(observation) is tuple and len(observation) == 2 and type(observation[1]) is dict
+            raise BenchmarkError(problem + ". Return the observation alone, with no info" * with_info)
+        return observation
 
     def step(self, action: PolicyValue) -> Step:
-        step = self._environment.step(action)
+        if not isinstance(step := self._step(action), Step):
+            raise BenchmarkError(not_a_step(step))
         self._left -= 1
         return step if self._left or step.done else dataclasses.replace(step, truncated=True)
 

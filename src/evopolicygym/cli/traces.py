@@ -15,7 +15,17 @@ import click
 
 from .._text import plain
 from ..errors import ConfigError
-from ..explore import Progress, Report, Resettable, Trace, load_environment, regression_test, replay
+from ..explore import (
+    DivergenceError,
+    Progress,
+    Report,
+    Resettable,
+    Trace,
+    load_environment,
+    play,
+    regression_test,
+    replay,
+)
 from ..explore._noise import family_of
 from ..explore.contract import action_names
 from ..explore.regression import name_of
@@ -33,7 +43,7 @@ def replay_trace(path: str | os.PathLike[str], factory: str | None, as_json: boo
         )
     with opened(factory) as environment:
         names = action_names(environment)
-        trace = replay(trace, environment)
+        trace = _replay(trace, environment)
     if as_json:
         print_json({"reproduced": True} | _describe(trace, names))
         return
@@ -42,6 +52,19 @@ def replay_trace(path: str | os.PathLike[str], factory: str | None, as_json: boo
     print_table(rows, ("step", "action", "reward", "coverage"))
     ending = f"Finding: {trace.finding}" if trace.finding else f"Outcome: {trace.final.outcome}"
     click.echo(plain(f"\nEvery observation is as recorded. {ending}"))
+
+
+def _replay(trace: Trace, environment: Resettable) -> Trace:
+    try:
+        return replay(trace, environment)
+    except DivergenceError as error:
+        if not trace.finding:
+            raise
+        # The first difference may come before the bug, and says nothing of whether that is still there.
+        now = play(environment, trace.actions, seed=trace.environment_seed, dt=trace.dt).finding
+        verdict = "still reproduces, but" if now == trace.finding else "no longer reproduces:"
+        message = f"the finding {trace.finding!r} {verdict} {error}"
+        raise DivergenceError(message, error.step, error.field) from error
 
 
 @contextmanager

@@ -51,7 +51,8 @@ class Runner:
         try:
             observation = self._environment.step(action, self.dt)
         except (Exception, SystemExit) as error:  # a game's "quit" must not pass for a clean search
-            raise self._fault(describe(error)) from error
+            advice = "To make a crash a finding, catch it in step and return a failure"
+            raise AdapterError(f"{self._fault(describe(error))}. {advice}") from error
         if (
             type(observation) is not Observation
             or observation.legal_actions != self._legal

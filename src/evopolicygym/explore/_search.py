@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Annotated
 
 from .._fields import Checked, Count, instance_of, tuple_of
@@ -18,6 +19,7 @@ from .network import Network
 from .trace import Trace
 
 _STRATEGIES = {"coverage": CoverageGuided, "random": Strategy, "evolution": Evolution}
+_STATE = attrgetter("features", "legal_actions", "coverage", "outcome")
 _FIRST_CHECK = 8  # Episodes before the first check that the environment repeats itself
 
 
@@ -31,6 +33,7 @@ class Report(Checked):
     policy: Annotated[Network, instance_of(Network)]
     episodes: Count
     steps: Count  # without those of shrinking
+    changed: bool = True  # whether any step changed the observation, its reward aside
 
 
 @dataclass(frozen=True)
@@ -76,9 +79,8 @@ def explore(
             confirm(runner, trace)
             findings.append(shrink_on(runner, trace, config.max_shrink_steps))
         policy = strategy.network(tally.best)
-    return Report(
-        tuple(findings), tally.best, tuple(sorted(tally.labels)), policy, tally.episodes, tally.steps
-    )
+    labels = tuple(sorted(tally.labels))
+    return Report(tuple(findings), tally.best, labels, policy, tally.episodes, tally.steps, tally.changed)
 
 
 class _Tally:
@@ -89,6 +91,7 @@ class _Tally:
     def __init__(self, runner: Runner) -> None:
         self.runner = runner
         self.episodes = self.steps = 0
+        self.changed = False
         self.labels: set[str] = set()
         self.findings: dict[str, Trace] = {}
         self._rank: tuple[float, ...] = ()
@@ -100,6 +103,7 @@ class _Tally:
         self.episodes += 1
         self.steps += length
         self.labels.update(*[observation.coverage for observation in runner.observations])
+        self.changed = self.changed or len(set(map(_STATE, runner.observations))) > 1
         success = last.outcome == "success"
         reward = sum([observation.reward for observation in runner.observations])
         rank = (success, reward, not last.finding, -length * success)

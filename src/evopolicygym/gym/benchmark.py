@@ -11,9 +11,9 @@ from gymnasium.envs.registration import EnvSpec
 
 from ..authoring import EpisodeSpec, SimpleBenchmark
 from ..errors import BenchmarkError, ConfigError
-from .environment import GymEnv, GymEnvironment, SuccessTest, prepare_drawing
+from .environment import NO_RENDER_MODE, GymEnv, GymEnvironment, SuccessTest, prepare_drawing
 from .failure import is_builtin, just_under, known_worst_return
-from .registry import explained, find_spec
+from .registry import explained, find_spec, refuse_text_for_flags
 from .spaces import plain_value, wrap_space
 
 DEFAULT_STEP_LIMIT = 1000
@@ -66,6 +66,7 @@ class GymBenchmark(SimpleBenchmark):
         self.kwargs = kwargs
         self._succeeded = (succeeded or _reports_success) if success else None
         with explained(registered.id), closing(self.make_gymnasium(0)) as env:
+            refuse_text_for_flags(registered, kwargs)
             self.observation_space, self.action_space = env.observation_space, env.action_space
             self.frames_per_second = env.metadata.get("render_fps") or 30
             limit = limit or self.step_limit(env)
@@ -122,7 +123,12 @@ class GymBenchmark(SimpleBenchmark):
     def make_rendered_environment(self, episode: EpisodeSpec) -> GymEnvironment:
         prepare_drawing()
         with explained(f"{self.spec.id} for drawing"):
-            return self._start(episode.environment_seed, render_mode="rgb_array")
+            try:
+                return self._start(episode.environment_seed, render_mode="rgb_array")
+            except TypeError as error:
+                if not re.search("argument 'render_mode'|takes no arguments", str(error)):
+                    raise
+                raise BenchmarkError(f"cannot draw {self.spec.id}: {NO_RENDER_MODE}") from error
 
     def _start(self, seed: int, **extra: Any) -> GymEnvironment:
         env = self.make_gymnasium(seed, **extra)

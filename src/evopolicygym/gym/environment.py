@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from ctypes.util import find_library
 from typing import Any, TypeAlias
 
@@ -18,6 +18,11 @@ from .spaces import Space
 GymEnv: TypeAlias = gymnasium.Env[Any, Any]
 # Takes the last step's reward, `terminated` and `info`.
 SuccessTest: TypeAlias = Callable[[float, bool, dict[str, Any]], Any]
+
+NO_RENDER_MODE = (
+    'it has no "rgb_array" render mode. Its __init__ must take render_mode, and its render() must return '
+    "a (height, width, 3) array of uint8"
+)
 
 
 class GymEnvironment:
@@ -36,10 +41,18 @@ class GymEnvironment:
         self._step, self._observe, self._act = env.step, observations.to_policy, actions.to_gymnasium
 
     def reset(self) -> PolicyValue:
-        return self._observe(self._env.reset(seed=self._seed)[0])
+        result: Any = self._env.reset(seed=self._seed)
+        if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], Mapping)):
+            raise BenchmarkError(f"reset() must return (observation, info), info a dict, not {result!r:.80}")
+        return self._observe(result[0])
 
     def step(self, action: PolicyValue) -> Step:
-        observation, reward, terminated, truncated, info = self._step(self._act(action))
+        result = self._step(self._act(action))
+        try:
+            observation, reward, terminated, truncated, info = result
+        except (TypeError, ValueError):
+            wanted = "five values, (observation, reward, terminated, truncated, info)"
+            raise BenchmarkError(f"step() must return {wanted}, not {result!r:.80}") from None
         self._left -= 1
         if type(reward) is not float:
             reward = float(np.asarray(reward).item())
@@ -53,11 +66,13 @@ class GymEnvironment:
     def render(self) -> NDArray[np.uint8]:
         try:
             frame: Any = self._env.render()
+        except NotImplementedError:
+            frame = None
         except Exception as error:
             self._half_drawn = True
             raise BenchmarkError(f"cannot draw the Environment: {error}.{_drawing_needs(error)}") from error
         if np.ndim(frame) != 3:
-            raise BenchmarkError('cannot draw the Environment: it has no "rgb_array" render mode')
+            raise BenchmarkError(f"cannot draw the Environment: {NO_RENDER_MODE}")
         return np.ascontiguousarray(frame[..., :3], np.uint8)
 
     def close(self) -> None:

@@ -1,14 +1,16 @@
 """Finding and building registered environments, with errors that say what to do next."""
 
 import importlib.util
+import inspect
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Any
 
 import gymnasium
-from gymnasium.envs.registration import EnvSpec
+from gymnasium.envs.registration import EnvSpec, load_env_creator
 
-from ..errors import BenchmarkError, EvoPolicyGymError, suggestion
+from ..errors import BenchmarkError, ConfigError, EvoPolicyGymError, suggestion
 
 # Simulators that register their ids only when they are imported.
 _MODULES = {
@@ -68,14 +70,31 @@ def explained(id: str) -> Iterator[None]:
         raise BenchmarkError(f"cannot build {id}: {type(error).__name__}: {reason}") from error
 
 
-def usable_ids() -> list[str]:
-    """The registered ids, less Gymnasium's own that are retired or whose simulator is not installed."""
+def refuse_text_for_flags(spec: EnvSpec, options: Mapping[str, Any]) -> None:
+    """Any text counts as true, "no" too, so `hardcore="no"` would quietly give the opposite."""
+    for name, value in options.items():
+        if isinstance(value, str) and isinstance(_default(spec, name), bool):
+            raise ConfigError(f"{name} of {spec.id} is the text {value!r}; write true or false")
+
+
+def _default(spec: EnvSpec, name: str) -> object:
+    creator: Any = spec.entry_point
+    creator = load_env_creator(creator) if isinstance(creator, str) else creator
+    for maker in getattr(creator, "__mro__", [creator]):  # a class may hand **kwargs on to its base
+        with suppress(KeyError, TypeError, ValueError):
+            return inspect.signature(maker).parameters[name].default
+    return None
+
+
+def usable_ids(*, installable: bool = False) -> list[str]:
+    """The registered ids, less Gymnasium's that are retired or, unless `installable`, lack a simulator."""
     needs = {"box2d": "Box2D", "mujoco": "mujoco", "phys2d": "flax", "tabular": "flax"}
 
     def usable(spec: EnvSpec) -> bool:
         if not isinstance(spec.entry_point, str):
             return not getattr(spec.entry_point, "__module__", "gymnasium.").startswith("gymnasium.")
         family = re.match(r"gymnasium\.envs\.(\w+)", spec.entry_point)
-        return not family or family[1] not in needs or bool(importlib.util.find_spec(needs[family[1]]))
+        needed = family and needs.get(family[1])
+        return installable or not needed or bool(importlib.util.find_spec(needed))
 
     return [id for id, spec in gymnasium.registry.items() if usable(spec)]

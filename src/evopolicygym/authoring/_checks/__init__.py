@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from ..conformance import BenchmarkFixture, ConformanceIssue
 from ..contract import Benchmark, BenchmarkSpec
-from . import episodes, feedback, plans
+from . import episodes, feedback, plans, spaces
 from .fault import Fault, calling
 from .play import legal_records
 
@@ -33,10 +33,14 @@ class Checks:
 
     def _check_all(self, fixtures: Sequence[BenchmarkFixture]) -> None:
         benchmark = self.benchmark
+        with self._noted():
+            spaces.check_format(benchmark.spec)
         plan = plans.sample(benchmark)
         with self._noted():
             plans.check_splits(benchmark)
         records = legal_records(benchmark, plan, fixtures)
+        with self._noted():
+            spaces.check_observations(benchmark.spec, records)
         with self._noted():
             episodes.check_independence(benchmark, records)
             if not self.issues:

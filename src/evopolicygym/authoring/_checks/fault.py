@@ -1,9 +1,9 @@
 """How a check says that something is wrong."""
 
-import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from ..._loading import users_traceback
 from ..conformance import ConformanceIssue
 
 
@@ -14,12 +14,11 @@ class Fault(Exception):
 
 @contextmanager
 def calling(what: str, code: str) -> Iterator[None]:
-    """Run the author's code. What it raises becomes a `Fault` with the real traceback."""
+    """Run the author's code. What it raises becomes a `Fault` with the author's part of the traceback."""
     try:
         yield
     except Fault:
         raise
     except Exception as error:
-        assert error.__traceback__
-        text = "".join(traceback.format_exception(type(error), error, error.__traceback__.tb_next))
+        text = users_traceback(error)
         raise Fault(code, f"{what} raised {type(error).__name__}: {error!s:.300}", text) from error

@@ -37,7 +37,7 @@ def _largest_plan(benchmark: Benchmark, split: str) -> list[EpisodeSpec]:
         try:
             return _plan(benchmark, split, RUN_SEED, count)
         except Fault as fault:
-            if not fault.issue.traceback:
+            if not fault.__cause__:
                 raise
     return _plan(benchmark, split, RUN_SEED, _COUNTS[-1])
 

@@ -10,7 +10,16 @@ from typing import Any
 
 from ...policy import PolicyValue, copy_policy_value
 from ..conformance import BenchmarkFixture
-from ..contract import Benchmark, Environment, EpisodeRecord, EpisodeSpec, InvalidAction, Step, Transition
+from ..contract import (
+    Benchmark,
+    Environment,
+    EpisodeRecord,
+    EpisodeSpec,
+    InvalidAction,
+    Step,
+    Transition,
+    not_a_step,
+)
 from ..sampling import sample_source
 from .fault import Fault, calling
 
@@ -43,7 +52,7 @@ def step(environment: Environment, action: PolicyValue) -> Step | InvalidAction:
         except InvalidAction as refusal:
             return refusal
     if not isinstance(result, Step):
-        raise Fault("environment_error", f"step() returned a {type(result).__name__}, not a Step")
+        raise Fault("environment_error", not_a_step(result))
     return result
 
 

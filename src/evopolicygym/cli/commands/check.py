@@ -16,8 +16,9 @@ from ..output import json_option, print_json
 def command(benchmark: str, options: dict[str, Any], as_json: bool) -> None:
     """Test that a Benchmark, or a suite, keeps the contract.
 
-    Catches overlapping splits, non-determinism, state shared between Episodes, a feedback() that raises,
-    a seed in Feedback, and a failure that outscores legal play. Exits with 1 if it finds any.
+    Catches observations unlike their space, overlapping splits, non-determinism, state shared between
+    Episodes, a feedback() that raises, a seed in Feedback, and a failure that outscores legal play.
+    Exits with 1 if it finds any.
 
     \b
     Example:
@@ -46,14 +47,13 @@ def command(benchmark: str, options: dict[str, Any], as_json: bool) -> None:
 
 def _load(name: str, options: dict[str, Any]) -> Any:
     """Where the author's own code raised, the traceback comes before the one-line error."""
-    import traceback
-
+    from ..._loading import users_traceback
     from ...catalog import load_benchmark
     from ...errors import EvoPolicyGymError
 
     try:
         return load_benchmark(name, options)
     except EvoPolicyGymError as error:
-        if ":" in name and error.__cause__:
-            traceback.print_exception(error.__cause__)
+        if ":" in name or name.endswith(".py"):
+            click.echo(plain(users_traceback(error.__cause__)), err=True, nl=False)
         raise

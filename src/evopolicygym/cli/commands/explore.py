@@ -9,6 +9,10 @@ from ..output import json_option
 
 FOUND = 3  # the exit status; 1 is an error and 2 is misuse
 
+_UNCHANGED = (
+    "Warning: no step changed the observation, so the search saw nothing. step() gets the action's id, an "
+    "int, not its name; and features and coverage must follow the game's state."
+)
 _POSITIVE = click.IntRange(min=1)
 _SEED = click.IntRange(0, 2**64 - 1)
 
@@ -66,5 +70,7 @@ def command(
         report = explore(environment, config, progress=traces.ProgressLines(config.max_steps))
     summary = traces.save_report(report, out, names, factory if with_tests else None)
     traces.print_report(summary, factory, as_json)
+    if report.steps and not report.changed:
+        click.echo(_UNCHANGED, err=True)
     if report.findings:
         raise SystemExit(FOUND)

@@ -17,16 +17,15 @@ def command(word: str, as_json: bool) -> None:
     Example:
       evopolicygym list cartpole
     """
-    from ...catalog import installed, suites
+    from ...catalog import install_hint, installed, suites
     from ...errors import BenchmarkError, suggestion
 
     known, offered = suites(), installed()
     matches = sorted(name for name in offered if word.lower() in name.lower())
     names = [name for name in known[word] if name in offered] if word in known else matches
     if not names:
-        raise BenchmarkError(
-            f"no installed Benchmark matches {word!r}.{suggestion(word, [*offered, *known])}"
-        )
+        hint = install_hint(word) or suggestion(word, [*offered, *known])
+        raise BenchmarkError(f"no installed Benchmark matches {word!r}.{hint}")
     rows = [(name, offered[name], [suite for suite in known if name in known[suite]]) for name in names]
     header = ("benchmark", "package", "suites")
     if as_json:
