@@ -107,6 +107,6 @@ def load_program(path: Path) -> "Program":
 
     if not path.exists():
         raise ConfigError(f"there is no Program at {path}; `evopolicygym init BENCHMARK {path}` writes one")
-    if path.is_file() and path.suffix == ".py" and path.name != "policy.py":
+    if path.is_file() and path.suffix.lower() == ".py" and path.name != "policy.py":
         return Program({"policy.py": path.read_bytes()})
     return Program.from_directory(path.parent if path.name == "policy.py" else path)
