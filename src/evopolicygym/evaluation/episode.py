@@ -5,7 +5,7 @@ from time import monotonic
 from typing import BinaryIO, NamedTuple
 
 from .._wire import decode_untrusted, encoder
-from ..authoring.contract import Benchmark, Environment, EpisodeSpec, InvalidAction, Step
+from ..authoring.contract import Benchmark, Environment, EpisodeSpec, InvalidAction, Step, not_a_step
 from ..errors import BenchmarkError
 from ..execution.process import PolicyFailure, PolicyProcess
 from ..execution.runtime import LoadedProgram
@@ -138,7 +138,7 @@ class Player:
                     "invalid_action", f"Invalid Action at step {number}: {reason}"
                 ) from refusal
             if not isinstance(step, Step):
-                raise BenchmarkError(f"Environment.step returned a {type(step).__name__}, not a Step")
+                raise BenchmarkError(not_a_step(step))
             writer.add(message, observation := encode(step.observation), step)
             if step.terminated or step.truncated:
                 return step
