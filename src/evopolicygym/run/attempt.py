@@ -53,6 +53,8 @@ class Attempt:
             workspace = stack.enter_context(closing(Workspace(self._recorder.record)))
             quarters = Quarters(self._invocation, self._judge.evaluator.execution, workspace.path)
             stack.callback(remove_tree, quarters.root)
+            lock = self._recorder.journal.descriptor
+            process = stack.enter_context(closing(AgentProcess(quarters.root, lock)))
             if login := self._invocation.login:
                 self._loan = stack.enter_context(closing(Loan(login, quarters.home)))
                 self._update_login()
@@ -62,7 +64,7 @@ class Attempt:
             stack.enter_context(closing(Server(quarters.session, selector, partial(self._answer, session))))
             self._announce()
             start = self._last_answer = time.monotonic()
-            process = stack.enter_context(closing(AgentProcess(orders, self._recorder.journal.descriptor)))
+            process.start(orders)
             self._process = process
             selector.register(process, selectors.EVENT_READ, lambda: self._hear(process))
             self._serve(selector, session, process)
@@ -104,7 +106,6 @@ class Attempt:
             command=self._invocation.command,
             environment=environment,
             workspace=str(workspace.path),
-            root=str(quarters.root),
             session=str(quarters.session),
             logs=(str(self._folder / "stdout.log"), str(self._folder / "stderr.log")),
             secrets=self._secrets,

@@ -11,7 +11,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
 
@@ -45,7 +45,6 @@ class Orders:
     command: tuple[str, ...]
     environment: dict[str, str]
     workspace: str
-    root: str  # the private folders, which go when the Host lets go
     session: str
     logs: tuple[str, str]
     secrets: list[bytes]
@@ -222,13 +221,11 @@ def _end_descendants() -> None:
 
 def main() -> None:
     host = Connection(0)
-    orders = host.recv()
-    try:
-        Warden(host, orders).guard()
-        with suppress(EOFError, ConnectionError):
-            while True:
-                host.recv()  # the Host may still read the Agent's home
-    finally:
-        remove_tree(orders.root)
+    with suppress(EOFError, ConnectionError), ExitStack() as afterwards:
+        afterwards.callback(remove_tree, sys.argv[1])  # the private folders
+        _, orders = host.recv()
         for name in ("program", "analysis"):
-            scrub(os.path.join(orders.workspace, name), orders.secrets)
+            afterwards.callback(scrub, os.path.join(orders.workspace, name), orders.secrets)
+        Warden(host, orders).guard()
+        while True:
+            host.recv()  # the Host may still read the Agent's home

@@ -5,6 +5,7 @@ import socket
 import subprocess
 from contextlib import suppress
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import Any
 
 from .._python import python_command
@@ -13,20 +14,25 @@ from .main import Orders
 
 
 class AgentProcess:
-    """`lock` stays held while any part of the Agent lives, so that a resumed Run never meets the old one."""
+    """The warden removes `root` whenever its Host goes, so it starts before a login is put there.
 
-    def __init__(self, orders: Orders, lock: int) -> None:
+    It holds `lock` while any part of the Agent lives, so that a resumed Run never meets the old one.
+    """
+
+    def __init__(self, root: Path, lock: int) -> None:
         ours, theirs = socket.socketpair()
         with theirs:
             self._warden = subprocess.Popen(
-                python_command("warden.main"),
+                [*python_command("warden.main"), root],
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 pass_fds=[lock],
                 start_new_session=True,
             )
         self._connection = Connection(ours.detach())
-        self._connection.send(orders)
+
+    def start(self, orders: Orders) -> None:
+        self._send("orders", orders)
 
     def fileno(self) -> int:
         return self._connection.fileno()
