@@ -40,7 +40,8 @@ def _unmarker(tensor: Callable[[str, tuple[int, ...], bytes], TensorValue]) -> d
 
 def _checked_before(dtype: str, shape: tuple[int, ...], data: bytes) -> TensorValue:
     tensor = object.__new__(TensorValue)
-    tensor.__dict__.update(dtype=dtype, shape=shape, data=data)
+    fields = tensor.__dict__
+    fields["dtype"], fields["shape"], fields["data"] = dtype, shape, data
     return tensor
 
 

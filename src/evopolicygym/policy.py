@@ -29,6 +29,7 @@ MAX_ITEMS = 2**21  # entries of all containers together
 MAX_BYTES = 128 * 2**20  # text, keys, bytes and tensor data together
 
 _LONG = 12  # from this length, `_plain_numbers` is worth a try inside a container
+_only_floats, _only_ints = {float}.issuperset, {int}.issuperset
 _WIDTHS = {"bool": 1} | {
     f"{kind}{bits}": bits // 8
     for kind in ("int", "uint", "float")
@@ -179,10 +180,9 @@ def _detach(container: Any, entries: Any, depth: int, room: list[int]) -> None:
 
 def _plain_numbers(items: list[Any]) -> bool:
     """Clear a vector at C speed. Where this is unsure, `_detach` looks at each entry."""
-    kinds = set(map(type, items))
-    if kinds == {float}:
+    if _only_floats(map(type, items)):
         return math.isfinite(sum(items))
-    return kinds == {int} and min(items) >= -(2**63) and max(items) < 2**64
+    return _only_ints(map(type, items)) and min(items) >= -(2**63) and max(items) < 2**64
 
 
 def _utf8_size(text: str) -> int:

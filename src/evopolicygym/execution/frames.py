@@ -13,6 +13,7 @@ HEADER = struct.Struct("<i")
 def send(pipe: int, message: bytes, *, failure: bool = False) -> None:
     size = len(message)
     header = HEADER.pack(-size if failure else size)
-    sent = os.writev(pipe, (header, message))
+    # Joining is quicker than a vector write, until the copy itself counts.
+    sent = os.write(pipe, header + message) if size < 4096 else os.writev(pipe, (header, message))
     while sent < size + 4:  # only after a signal
         sent += os.write(pipe, (header + message)[sent:])
