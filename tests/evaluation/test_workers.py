@@ -25,6 +25,8 @@ def test_by_default_only_a_safe_benchmark_with_enough_work_leaves_the_host():
     if len(os.sched_getaffinity(0)) < 2:
         pytest.skip("needs two cores")
     code = """
+        import evopolicygym.evaluation.evaluator as evaluator
+        evaluator.count_free = len  # as on an idle machine: other tests hold cores
         def workers():
             return [child for child in psutil.Process().children() if "worker" in str(child.cmdline())]
         def played_here(safe, episodes, pause):

@@ -4,9 +4,11 @@ import pytest
 from explore.games import Economy, Safe
 
 from evopolicygym import EvaluationConfig, Program, evaluate
+from evopolicygym.agents import Optimizer
 from evopolicygym.authoring import BenchmarkFixture, EpisodeSpec, check_benchmark
 from evopolicygym.errors import EvaluationError
 from evopolicygym.explore import ExploreBenchmark, ExploreConfig, explore, load_environment, replay
+from evopolicygym.run import run, simple_config
 from evopolicygym.starter import starter_program
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "explore"
@@ -50,6 +52,14 @@ def test_the_starter_plays_only_legal_actions():
     benchmark = ExploreBenchmark(Economy, id="Economy")
     result = evaluate(starter_program(benchmark.spec), benchmark, config=EvaluationConfig(episodes=4))
     assert [episode.failure for episode in result.episodes] == [None] * 4
+
+
+def test_the_optimizer_plays_only_legal_actions(tmp_path):
+    benchmark = ExploreBenchmark(Economy, id="Economy")
+    start, config = starter_program(benchmark.spec), simple_config(12, 2, 2)
+    result = run(start, benchmark, agent=Optimizer(), record_to=tmp_path, config=config)
+    assert result.terminal_reason == "finished"
+    assert {episode.failure for submission in result.submissions for episode in submission.episodes} == {None}
 
 
 @pytest.mark.parametrize("action", ["4", "True", "[0]"])

@@ -25,6 +25,8 @@ MAX_READ_BYTES = 4 * 2**30
 KEPT_BYTES = 64 * 2**20
 KEPT_BYTES_EACH = 12 * 2**20
 
+_LONG_ROW = 512
+
 
 def traces(episodes: Sequence[EpisodeRecord]) -> list[Artifact]:
     chosen = list(_within_limits(episodes))
@@ -97,6 +99,10 @@ def _stack(values: list[Any], kinds: set[type]) -> NDArray[Any]:
         return np.frombuffer(data, values[0].dtype).reshape(len(values), *values[0].shape)
     try:
         array = np.array(values)
+        if array.dtype == float and array.size > _LONG_ROW * len(array):
+            with np.errstate(over="ignore"):
+                single = array.astype(np.float32)
+            return single if (single == array).all() else array  # half the size, without slow compression
         if array.dtype.kind in "biuf" or kinds == {str}:
             return array
     except ValueError:

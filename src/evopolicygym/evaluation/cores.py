@@ -16,11 +16,15 @@ class SharedCore:
     """Keeps the calling thread and a template on a core that no other Evaluation on this machine holds."""
 
     def __init__(self, template_pid: int) -> None:
+        self._template, self._allowed = template_pid, usable_cores()
         self._claim: socket.socket | None = None
-        if sys.platform != "linux":
+        if sys.platform == "linux":
+            os.sched_setaffinity(self._template, self._allowed)
+
+    def take(self) -> None:
+        """Does nothing if it has a core, or if none is free."""
+        if self._claim or sys.platform != "linux":
             return
-        self._template, self._allowed = template_pid, os.sched_getaffinity(0)
-        os.sched_setaffinity(self._template, self._allowed)
         here = linux.current_core()
         for core in sorted(self._allowed, key=lambda core: core != here):
             if claim := _claim(core):
@@ -43,6 +47,16 @@ class SharedCore:
 
 def usable_cores() -> set[int]:
     return os.sched_getaffinity(0) if sys.platform == "linux" else set(range(os.cpu_count() or 1))
+
+
+def count_free(cores: set[int]) -> int:
+    """How many of these no Evaluation holds."""
+    if sys.platform != "linux":
+        return len(cores)
+    claims = [claim for core in cores if (claim := _claim(core))]
+    for claim in claims:
+        claim.close()
+    return len(claims)
 
 
 def _claim(core: int) -> socket.socket | None:

@@ -13,6 +13,7 @@ from ..errors import BenchmarkError, EvaluationError
 from ..execution.modes import Execution
 from ..execution.runtime import Runtime
 from ..results import EvaluationResult, Feedback
+from .cores import count_free
 from .episode import Planned, Played
 from .local import Job, playing
 from .spool import Spool, Transitions
@@ -99,20 +100,25 @@ class Evaluator:
 
     def _play_as_it_pays(self, job: Job, pending: Pending, keep: Keep) -> None:
         """Play here while workers would not be quicker, or are still starting."""
+        count = 1
 
-        def workers_are_quicker() -> bool:
+        def workers_are_quicker(own_cores: int = 1) -> bool:
+            nonlocal count
             ahead = len(pending) * self._pace[1] if self._pace[0] == job.benchmark.spec.id else 0
             if len(pending) < 2 or ahead < _WORTH_A_HANDOVER_SECONDS:
                 return False
+            count = min(count_free(self._team.cores) + own_cores, len(self._team.cores), len(pending))
+            if count < 2:
+                return False  # another Run has the other cores
             self._missed_seconds += self._pace[1]
             if (worthwhile := max(self._missed_seconds + ahead, 0) / _WORTH_A_START_SECONDS) >= 2:
-                self._team.hire(job, min(len(self._team.cores), len(pending), int(worthwhile)))
+                self._team.hire(job, min(count, int(worthwhile)))
             return self._team.ready() == len(self._team) > 1
 
-        if not workers_are_quicker():
+        if not workers_are_quicker(own_cores=0):
             self._play_here(job, pending, keep, workers_are_quicker)
         if pending:
-            self._team.play(job, pending, min(len(self._team), len(pending)), keep)
+            self._team.play(job, pending, min(len(self._team), count), keep)
 
     def _play_here(self, job: Job, pending: Pending, keep: Keep, enough: Callable[[], bool]) -> None:
         if not pending:

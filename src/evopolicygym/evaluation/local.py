@@ -31,13 +31,14 @@ def playing(
     with Watchdog(on_tick) as watchdog, open(spool, "ab", buffering=2**18, closefd=False) as file:
         program = runtime.load(job.program)
         player = Player(program, job.benchmark, job.limits, watchdog, file)
-        core = SharedCore(program.template.pid)
+        core, heavy = SharedCore(program.template.pid), False
 
         def play(planned: Planned) -> Played:
+            nonlocal heavy
+            (core.release if heavy else core.take)()
             start = time.monotonic()
             played = player.play(planned)
-            if time.monotonic() - start > (played.summary.steps + 100) * _HEAVY_STEP_SECONDS:
-                core.release()
+            heavy = time.monotonic() - start > (played.summary.steps + 100) * _HEAVY_STEP_SECONDS
             return played
 
         try:

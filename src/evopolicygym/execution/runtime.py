@@ -86,7 +86,7 @@ class LoadedProgram:
 
 
 class Runtime:
-    """Keeps a template for each set of packages in use. One without NumPy forks twice as fast."""
+    """Keeps a template for each set of packages in use. One without NumPy is quicker to fork."""
 
     def __init__(self, execution: Execution) -> None:
         self._execution = execution

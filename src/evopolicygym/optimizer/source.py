@@ -33,7 +33,7 @@ class Policy:
         self.step += 1
         if NOISE:
             outputs = [self.random.gauss(output, NOISE) for output in outputs]
-        return action(outputs)
+        return {choice}
 
 
 def make_policy(context):
@@ -63,7 +63,9 @@ class Writer:
 
     def policy(self, title: str, body: str, gain: float = 1, noise: float = 0) -> str:
         """`body` defines `respond(x, step)`, which gives the outputs for the features `x`."""
-        action = self.actions.source
+        action, choice = self.actions.source, "action(outputs)"
+        if self.actions.legal:
+            choice = f"min(observation[{self.actions.legal!r}], key=lambda legal: abs(legal - {choice}))"
         return _POLICY.format(
             title=title,
             imports="\nimport numpy\n" * (self.observations.needs_numpy or "numpy." in body),
@@ -72,6 +74,7 @@ class Writer:
             body=body,
             features=self.observations.source,
             action=action,
+            choice=choice,
             helpers="".join(f"{text}\n" for name, text in _HELPERS.items() if f"{name}(" in action),
         )
 

@@ -101,6 +101,8 @@ class Actions:
         self._ranges: list[tuple[float, float]] = []
         self._columns: list[str] = []
         self.source = self._value(space, (), "    ")
+        self.legal: str | None = space.get("legal")
+        """The key of the observation that lists the Actions which are valid now."""
 
     def _value(self, space: Any, path: tuple[str | int, ...], indent: str) -> str:
         deeper = indent + "    "
