@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import gymnasium
 import numpy as np
 import pytest
+import toys
 from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec
 from toys import Till, program
@@ -136,3 +137,17 @@ def test_a_resumed_run_has_the_same_submissions_though_the_traces_are_gone(tmp_p
 
     assert story(resumed) == story(calm)
     assert resumed.assessment.score == calm.assessment.score
+
+
+def test_a_host_that_goes_away_does_not_cost_the_starting_program(tmp_path):
+    script = """
+        from evopolicygym.optimizer.trials import Stopped, Trials
+        trials = Trials()
+        os.environ["EVOPOLICYGYM_SESSION"] += "-gone"
+        try:
+            trials.play_start("substitute")
+        except Stopped:
+            say(Path("program/policy.py").read_text())
+    """
+    toys.small_run(tmp_path, script, GymBenchmark("CartPole-v1"))
+    assert toys.said(tmp_path) == [toys.policy_source("return 1")]

@@ -118,7 +118,9 @@ class Trials:
 
     def play_start(self, substitute: str) -> Trial:
         """The first trial: the Program that the Run started from, if that loads."""
-        return self.play(None if self._receipts or request("check")["ok"] else substitute, 0)
+        # Any other refusal, as from a Host that was just killed, must not cost the starting Program.
+        broken = not self._receipts and request("check").get("error", {}).get("code") == "program_invalid"
+        return self.play(substitute if broken else None, 0)
 
     def finish(self, best: list[Trial]) -> None:
         _ask("finish", ids=[trial.id for trial in best[: self._max_candidates]])
