@@ -2,7 +2,6 @@
 
 import atexit
 import os
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from .._fields import Checked, EpisodeCount, Positive, Seconds, Seed, Text, instance_of
@@ -11,7 +10,7 @@ from ..execution.modes import Execution, or_default
 from ..program import Program
 from ..results import EvaluationResult
 from .episode import Limits
-from .evaluator import Evaluator
+from .evaluator import Evaluator, Progress, unheard
 from .local import Job
 from .plans import evaluation_plan, require_benchmark
 
@@ -37,7 +36,7 @@ def evaluate(
     *,
     execution: Execution | None = None,
     config: EvaluationConfig | None = None,
-    progress: Callable[[int], None] = lambda done: None,
+    progress: Progress = unheard,
 ) -> EvaluationResult:
     """Play each Episode in a fresh Policy process, and have the Benchmark score them.
 
@@ -48,7 +47,7 @@ def evaluate(
     instance_of(Program)(program, "program")
     require_benchmark(benchmark)
     plan = evaluation_plan(benchmark, config.split, config.seed, config.episodes)
-    job = Job(program, benchmark, Limits(config.episode_timeout_seconds, config.environment_timeout_seconds))
+    job = Job(program, benchmark, Limits.of(config))
     evaluator = _borrow(or_default(execution))
     try:
         return evaluator.evaluate(job, plan, config.workers, progress).result

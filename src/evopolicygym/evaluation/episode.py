@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from time import monotonic
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple, Protocol, Self
 
 from .._wire import decode_untrusted, encoder
 from ..authoring.contract import Benchmark, Environment, EpisodeSpec, InvalidAction, Step, not_a_step
@@ -28,10 +28,22 @@ class Played(NamedTuple):
     place: Place
 
 
+class _Timeouts(Protocol):
+    @property
+    def episode_timeout_seconds(self) -> float: ...
+    @property
+    def environment_timeout_seconds(self) -> float: ...
+
+
 @dataclass(frozen=True)
 class Limits:
     policy_seconds: float  # for all of a Policy's turns in an Episode
     environment_seconds: float  # for each call of the Environment
+
+    @classmethod
+    def of(cls, config: _Timeouts) -> Self:
+        """From an Evaluation's config or a Run's."""
+        return cls(config.episode_timeout_seconds, config.environment_timeout_seconds)
 
     def hung(self) -> TimeoutError:
         return TimeoutError(

@@ -77,8 +77,7 @@ def _play(
     """Always in the sandbox, whatever the record says of its own: it may come from anyone."""
     config, trajectory = record.state.config, like.trajectory
     packages = (record.state.executions[-1].sandbox or {}).get("packages", ())
-    limits = Limits(config.episode_timeout_seconds, config.environment_timeout_seconds)
-    job = Job(record.program(submission_id), benchmark, limits)
+    job = Job(record.program(submission_id), benchmark, Limits.of(config))
     planned = Planned(trajectory.episode, trajectory.policy_seed)
     summary, played = play_once(job, planned, SandboxExecution(packages=packages))
     return dataclasses.replace(like, summary=summary, trajectory=played)

@@ -81,7 +81,7 @@ def film_program(
     _require_video_name(out)
     require_extra("video", "PIL", "imageio_ffmpeg")
     plan = evaluation_plan(benchmark, config.split, config.seed, config.episodes)
-    job = Job(program, benchmark, Limits(config.episode_timeout_seconds, config.environment_timeout_seconds))
+    job = Job(program, benchmark, Limits.of(config))
     with new_output(out, overwrite) as partial:
         summary, trajectory = play_once(job, plan[0], or_default(execution))
         return film(benchmark, trajectory, partial, fitting_speed(benchmark, summary.steps))

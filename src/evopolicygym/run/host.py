@@ -101,10 +101,11 @@ def resume(
     `execution` defaults to the recorded one. With `close`, the Agent is not started again: the
     Host validates and assesses what there is.
     """
-    path = Record(record).path
+    path = Path(record).resolve()
+    next(journal.read_events(path), None)  # refuses what is no record, before a journal is created there
     require_benchmark(benchmark)
     with _hosting(path, journal.Journal) as lines:
-        recorder = Recorder(Record(path), lines, observer)  # read again, now that no one else writes
+        recorder = Recorder(Record(path), lines, observer)
         state = recorder.state
         identity.require_same_spec(recorder.record, benchmark)
         if state.complete:
@@ -120,7 +121,8 @@ def resume(
         task += (
             resumed_text(len(state.submissions), state.episodes_remaining, seconds) if state.attempts else ""
         )
-        invocation = _same_agent(state, agent, task, required=not close and state.needs_agent)
+        restart = state.needs_agent and not close
+        invocation = _same_agent(state, agent, task, required=restart)
         recorder.discard_uncommitted()
         recorder.append(events.RunResumed(__version__, identity.stored_execution(execution)))
         if state.attempts and not state.last_exit:
@@ -129,11 +131,7 @@ def resume(
             recorder.append(
                 events.AgentEnded(None, None, None, state.attempts[-1].seconds, AgentReport(usage=usage))
             )
-        attempt = (
-            Attempt(recorder, judge, invocation, task)
-            if invocation and not close and state.needs_agent
-            else None
-        )
+        attempt = Attempt(recorder, judge, invocation, task) if invocation and restart else None
         return _carry_on(recorder, judge, attempt)
 
 

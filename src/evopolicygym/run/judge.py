@@ -63,10 +63,8 @@ class Judge:
         return evaluation_plan(self.benchmark, config.split, seed, config.episodes_per_candidate)
 
     def _evaluate(self, program: Program, plan: list[Planned], progress: Progress) -> Outcome:
-        limits = Limits(self._config.episode_timeout_seconds, self._config.environment_timeout_seconds)
-        return self.evaluator.evaluate(
-            Job(program, self.benchmark, limits), plan, self._config.workers, progress
-        )
+        job = Job(program, self.benchmark, Limits.of(self._config))
+        return self.evaluator.evaluate(job, plan, self._config.workers, progress)
 
 
 def host_candidates(state: RunState) -> tuple[str, ...]:

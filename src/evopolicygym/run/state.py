@@ -1,8 +1,9 @@
 """Where a Run stands: a fold over its journal."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 
 from ..agents.invocation import Usage
+from ..agents.reading import total
 from ..results import sign
 from . import events
 from .config import RunConfig
@@ -97,9 +98,7 @@ class RunState:
     @property
     def usage(self) -> Usage:
         """The sum over all starts of the Agent. Where one start's part is unknown, so is the sum."""
-        reported = [attempt.ended.report.usage if attempt.ended else Usage() for attempt in self.attempts]
-        columns = {item.name: [getattr(usage, item.name) for usage in reported] for item in fields(Usage)}
-        return Usage(**{name: sum(parts) for name, parts in columns.items() if parts and None not in parts})
+        return total(attempt.ended.report.usage if attempt.ended else Usage() for attempt in self.attempts)
 
     @property
     def enforced(self) -> tuple[str, ...]:

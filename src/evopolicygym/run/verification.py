@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 from .._snapshot import StrPath
 from ..authoring.contract import Benchmark
 from ..errors import BenchmarkError, ProgramError, RecordError
-from ..evaluation.evaluator import Outcome
+from ..evaluation.evaluator import Outcome, Progress, unheard
 from ..execution.modes import Execution, SandboxExecution
 from ..program import Program
 from . import events, identity, rules
@@ -43,7 +43,7 @@ def verify(
     benchmark: Benchmark,
     *,
     execution: Execution | None = None,
-    progress: Callable[[int], None] = lambda evaluations: None,
+    progress: Progress = unheard,
 ) -> Verification:
     """Recompute digests, budget, scores and selection. The record is only read.
 
