@@ -5,7 +5,7 @@ import sys
 import time
 from pathlib import Path
 
-from evopolicygym._loading import load_object
+from evopolicygym._base.loading import load_object
 from evopolicygym.explore import ExploreConfig, Observation, explore
 
 STRATEGIES = ("coverage", "evolution", "random")

@@ -13,7 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from evopolicygym.experiment.layout import Folder, Manifest, write
+from evopolicygym.record.experiment import Folder, Manifest, write
 
 WRITER = r"""
 import json, random

@@ -1,6 +1,15 @@
 """Measure how well a coding Agent evolves a Policy on a budget of Episodes."""
 
-__version__ = "0.3.0"
+from ._base.lazy import lazy_names
+from ._base.version import __version__
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .authoring import Benchmark
+    from .evaluation import EvaluationConfig, evaluate
+    from .program import Program
+    from .results import EvaluationResult, RunResult
+
 __all__ = [
     "Benchmark",
     "EvaluationConfig",
@@ -10,29 +19,14 @@ __all__ = [
     "__version__",
     "evaluate",
 ]
-
-# Names load on first use: Policy processes and `evopolicygym-session` import this package too, and
-# must not pay for the Host, nor even for `typing`.
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from .authoring import Benchmark
-    from .evaluation import EvaluationConfig, evaluate
-    from .program import Program
-    from .results import EvaluationResult, RunResult
-
-_HOMES = {
-    "Benchmark": "authoring",
-    "EvaluationConfig": "evaluation",
-    "EvaluationResult": "results",
-    "Program": "program",
-    "RunResult": "results",
-    "evaluate": "evaluation",
-}
-
-
-def __getattr__(name: str) -> object:
-    from importlib import import_module
-
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+__getattr__ = lazy_names(
+    __name__,
+    {
+        "Benchmark": "authoring",
+        "EvaluationConfig": "evaluation",
+        "EvaluationResult": "results",
+        "Program": "program",
+        "RunResult": "results",
+        "evaluate": "evaluation",
+    },
+)

@@ -1,10 +1,10 @@
 """Files that a Benchmark publishes with its Feedback."""
 
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Literal
 
-from ._fields import Checked, Text
-from ._snapshot import is_safe_path
+from ._base.fields import Checked, Text
+from ._base.snapshot import is_safe_path
 from .errors import ConfigError
 
 __all__ = [
@@ -19,7 +19,7 @@ ARTIFACT_MAX_BYTES = 16 * 2**20
 FEEDBACK_MAX_ARTIFACTS = 1024
 FEEDBACK_MAX_ARTIFACT_BYTES = 2**30
 
-ArtifactRetention: TypeAlias = Literal["permanent", "bulk"]
+type ArtifactRetention = Literal["permanent", "bulk"]
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from importlib.metadata import entry_points
 from typing import Any
 
-from ._loading import load_object, load_source
+from ._base.loading import load_object, load_source
 from .authoring import Benchmark
 from .authoring.contract import is_benchmark
 from .errors import BenchmarkError, EvoPolicyGymError, suggestion

@@ -1,7 +1,5 @@
 """What a Policy sees and returns. Importing this needs only the standard library."""
 
-from __future__ import annotations
-
 import math
 import struct
 from collections.abc import Mapping
@@ -9,7 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from operator import attrgetter
 from types import MappingProxyType
-from typing import Any, Protocol, TypeAlias, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 __all__ = [
     "POLICY_ABI_VERSION",
@@ -94,9 +92,9 @@ class TensorValue:
         return view if copy is False else numpy.array(view, dtype)
 
 
-PolicyScalar: TypeAlias = bool | int | float | str | bytes | None
-PolicyValue: TypeAlias = (
-    PolicyScalar | TensorValue | list["PolicyValue"] | tuple["PolicyValue", ...] | dict[str, "PolicyValue"]
+type PolicyScalar = bool | int | float | str | bytes | None
+type PolicyValue = (
+    PolicyScalar | TensorValue | list[PolicyValue] | tuple[PolicyValue, ...] | dict[str, PolicyValue]
 )
 
 

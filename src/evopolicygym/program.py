@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import Self
 
-from ._snapshot import ProgramLimits, Snapshot, StrPath, capture
+from ._base.files import StrPath
+from ._base.snapshot import ProgramLimits, Snapshot, capture
 from .errors import ProgramSourceError
 from .policy import POLICY_ABI_VERSION
 

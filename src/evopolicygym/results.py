@@ -2,9 +2,16 @@
 
 from dataclasses import dataclass
 from pathlib import PurePosixPath
-from typing import Annotated, Literal, TypeAlias
+from typing import Literal
 
-from ._fields import Checked, Count, Finite, Positive, Text, Value, finite, instance_of, optional, tuple_of
+from ._base.fields import (
+    Checked,
+    Count,
+    Finite,
+    Positive,
+    Text,
+    Value,
+)
 from .artifacts import FEEDBACK_MAX_ARTIFACT_BYTES, FEEDBACK_MAX_ARTIFACTS, Artifact
 from .errors import ConfigError
 from .program import Program
@@ -23,9 +30,9 @@ __all__ = [
     "ValidationResult",
 ]
 
-PolicyFailureCode: TypeAlias = Literal["exception", "timeout", "invalid_action", "protocol_error"]
-ScoreDirection: TypeAlias = Literal["maximize", "minimize"]
-RunTerminalReason: TypeAlias = Literal[
+type PolicyFailureCode = Literal["exception", "timeout", "invalid_action", "protocol_error"]
+type ScoreDirection = Literal["maximize", "minimize"]
+type RunTerminalReason = Literal[
     "finished",
     "agent_exited",
     "budget_exhausted",
@@ -42,7 +49,7 @@ class Feedback(Checked):
 
     score: Finite
     content: Value = None
-    artifacts: Annotated[tuple[Artifact, ...], tuple_of(Artifact)] = ()
+    artifacts: tuple[Artifact, ...] = ()
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -64,7 +71,7 @@ class EpisodeSummary(Checked):
     """How an Episode ended. `detail` explains a failure; `output` is the tail of what the Policy printed."""
 
     status: Literal["completed", "policy_failed"]
-    reward: Annotated[float | None, optional(finite)]
+    reward: Finite | None
     steps: Count
     failure: PolicyFailureCode | None = None
     detail: str | None = None
@@ -81,8 +88,8 @@ class EvaluationResult(Checked):
     benchmark_id: Text
     environment_digest: Text
     program_digest: Text
-    feedback: Annotated[Feedback, instance_of(Feedback)]
-    episodes: Annotated[tuple[EpisodeSummary, ...], tuple_of(EpisodeSummary)]
+    feedback: Feedback
+    episodes: tuple[EpisodeSummary, ...]
 
 
 @dataclass(frozen=True)
@@ -92,8 +99,8 @@ class SubmissionResult(Checked):
     episode_indices: tuple[Count, ...]
     episodes_used: Positive
     episodes_remaining: Count
-    feedback: Annotated[Feedback, instance_of(Feedback)]
-    episodes: Annotated[tuple[EpisodeSummary, ...], tuple_of(EpisodeSummary)]
+    feedback: Feedback
+    episodes: tuple[EpisodeSummary, ...]
 
     @property
     def program_digest(self) -> str:
@@ -116,7 +123,7 @@ class ValidationResult(Checked):
     episodes_per_candidate: Positive
     primary_metric: Text
     score_direction: ScoreDirection
-    candidates: Annotated[tuple[ValidationCandidateResult, ...], tuple_of(ValidationCandidateResult)]
+    candidates: tuple[ValidationCandidateResult, ...]
     selected_submission_id: Text
 
 
@@ -137,13 +144,13 @@ class AssessmentResult(Checked):
 class RunResult(Checked):
     """`host_picked`: the Agent named no candidates. `cause`: why the Run did not finish, for the operator."""
 
-    final_program: Annotated[Program | None, optional(instance_of(Program))]
+    final_program: Program | None
     final_submission_id: Text | None
-    submissions: Annotated[tuple[SubmissionResult, ...], tuple_of(SubmissionResult)]
+    submissions: tuple[SubmissionResult, ...]
     terminal_reason: RunTerminalReason
     candidate_submission_ids: tuple[Text, ...] = ()
-    validation: Annotated[ValidationResult | None, optional(instance_of(ValidationResult))] = None
-    assessment: Annotated[AssessmentResult | None, optional(instance_of(AssessmentResult))] = None
+    validation: ValidationResult | None = None
+    assessment: AssessmentResult | None = None
     host_picked: bool = False
     cause: str | None = None
 

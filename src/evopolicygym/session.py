@@ -3,8 +3,6 @@
 A request is one line of JSON to the socket in `$EVOPOLICYGYM_SESSION`, and so is the answer.
 """
 
-from __future__ import annotations
-
 import argparse
 import json
 import os
@@ -49,7 +47,7 @@ def _replace_program(contents: dict[str, str]) -> None:
     from base64 import b64decode
     from pathlib import Path
 
-    from ._files import remove_tree
+    from ._base.files import remove_tree
 
     folder = Path(_program_folder())
     for entry in list(folder.iterdir()):

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
 
-from ._snapshot import ProgramLimits, Snapshot, StrPath, capture, is_safe_path
+from ._base.files import StrPath
+from ._base.snapshot import ProgramLimits, Snapshot, capture, is_safe_path
 from .errors import AgentSkillError, ProgramError
 
 __all__ = ["AgentSkill"]

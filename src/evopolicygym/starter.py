@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from .authoring import BenchmarkSpec
-from .authoring.sampling import ARRAYS, sample_source
 from .errors import BenchmarkError
 from .program import Program
+from .spaces.sampling import ARRAYS, sample_source
 
 _SOURCE = '''\
 {header}

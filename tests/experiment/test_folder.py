@@ -10,7 +10,7 @@ import pytest
 from evopolicygym.errors import ConfigError, RecordError
 from evopolicygym.execution import ProcessExecution
 from evopolicygym.experiment import RANDOM, leaderboard, load_runs, plan_experiment, run_experiment
-from evopolicygym.experiment.process import perform
+from evopolicygym.experiment.job_process import perform
 from evopolicygym.run import Record
 
 FILE = """

@@ -11,7 +11,7 @@ from evopolicygym.optimizer.learner import Learner
 from evopolicygym.optimizer.model import can_model
 from evopolicygym.optimizer.source import Writer
 from evopolicygym.optimizer.spaces import Actions, Observations
-from evopolicygym.optimizer.trials import Trace
+from evopolicygym.optimizer.trials import SeenEpisode
 
 STEPS = 30
 
@@ -24,7 +24,7 @@ def slide(act, start, reward=lambda place, push: -abs(place)):
         rows.append([place + speed, speed + 0.05 * push])
         pushes.append([push])
         rewards.append(reward(place + speed, push))
-    return Trace(np.float32(rows), np.float32(pushes), np.array(rewards), np.zeros(STEPS, bool))
+    return SeenEpisode(np.float32(rows), np.float32(pushes), np.array(rewards), np.zeros(STEPS, bool))
 
 
 def random_play(**settings):

@@ -10,8 +10,8 @@ from report.runs import MARKUP, SEED, both, cartpole, command, copy_of, secrets
 from toys import Script, Till, small_run
 
 from evopolicygym.errors import ConfigError, RecordError
-from evopolicygym.experiment.layout import Folder, Manifest, RandomPlay, write
 from evopolicygym.gym import GymBenchmark
+from evopolicygym.record.experiment import Folder, Manifest, RandomPlay, write
 from evopolicygym.report import write_report
 from evopolicygym.report.comparison import compare
 from evopolicygym.run import Record

@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from evopolicygym.agents.transcript import read_transcript
+from evopolicygym.analysis.edits import Change
+from evopolicygym.analysis.privacy import Scrubber
 from evopolicygym.report.charts import Axis
-from evopolicygym.report.edits import Change
-from evopolicygym.report.privacy import Scrubber
-from evopolicygym.report.transcript import read_transcript
 
 
 def saved(save, array):

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 from toys import Till, play
 
-from evopolicygym._wire import decode, decode_untrusted, encode
+from evopolicygym._base.wire import decode, decode_untrusted, encode
 from evopolicygym.policy import MAX_BYTES, MAX_DEPTH, MAX_ITEMS, PolicyContext, TensorValue, copy_policy_value
 
 DTYPES = ["bool", "int8", "uint16", "int32", "uint64", "float16", "float32", "float64"]

@@ -1,27 +1,26 @@
 """Coding Agents: the contract, and one small adapter for each tool."""
 
-from .claude_code import ClaudeCode
-from .codex import Codex
-from .gemini_cli import GeminiCli
+from ..record.usage import AgentReport, Usage
 from .invocation import (
     COST_LEFT,
     AgentInvocation,
     AgentLogs,
-    AgentReport,
     AgentTask,
     CodingAgent,
-    Usage,
     command_invocation,
     resolve_executable,
 )
-from .kimi_code import KimiCode
 from .login import Login
-from .mini_swe_agent import MiniSweAgent
-from .opencode import OpenCode
 from .optimizer import Optimizer
-from .qoder import Qoder
 from .registry import agent_names, load_agent
 from .shell import ShellCommand
+from .tools.claude_code import ClaudeCode
+from .tools.codex import Codex
+from .tools.gemini_cli import GeminiCli
+from .tools.kimi_code import KimiCode
+from .tools.mini_swe_agent import MiniSweAgent
+from .tools.opencode import OpenCode
+from .tools.qoder import Qoder
 
 __all__ = [
     "COST_LEFT",

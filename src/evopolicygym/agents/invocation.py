@@ -6,52 +6,25 @@ import shutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Literal, Protocol, TypeAlias, runtime_checkable
+from typing import Annotated, Protocol, runtime_checkable
 
 from msgspec import Meta
 
-from .._fields import Checked, Count, Text, instance_of, optional
+from .._base.fields import Checked, Text
 from ..errors import AgentRunError
-from .login import Login, secrets_in
-
-# Failures that say nothing about the model. Such a Run gets no score, and can be resumed.
-AgentFailure: TypeAlias = Literal[
-    "not_installed", "not_logged_in", "rate_limited", "tool_denied", "provider_error", "crashed"
-]
+from ..record.redaction import encode_secrets, secrets_in
+from ..record.usage import AgentReport
+from .login import Login
 
 # In a command, this stands for what earlier starts of the Agent have left of `max_cost_usd`.
 COST_LEFT = "<cost left>"
 
 LOG_CUT = b"[the log is too long: only its end follows]\n"
 
-_SHORTEST_SECRET = 8  # anything shorter would match ordinary text
-
 
 @dataclass(frozen=True)
 class AgentTask(Checked):
     instructions: Text
-
-
-@dataclass(frozen=True, kw_only=True)
-class Usage(Checked):
-    """What the tool reported. None means unknown, which is never written as zero."""
-
-    input_tokens: Count | None = None
-    """All input, cached or not."""
-    cached_input_tokens: Count | None = None
-    output_tokens: Count | None = None
-    cost_usd: float | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class AgentReport(Checked):
-    usage: Usage = field(default_factory=Usage)
-    failure: AgentFailure | None = None
-    message: str = ""
-    """What went wrong and what to do, for the operator."""
-    models: tuple[str, ...] = ()
-    """The models that answered, where the tool names them."""
-    cost_limit_reached: bool = False
 
 
 @dataclass(frozen=True)
@@ -84,7 +57,7 @@ class AgentInvocation(Checked):
     home_files: dict[str, bytes] = field(default_factory=dict, repr=False)
     home_links: dict[str, str] = field(default_factory=dict, repr=False)
     """Links to put in the private home. The Agent may read what they point to."""
-    login: Annotated[Login | None, optional(instance_of(Login))] = None
+    login: Login | None = None
     secrets: tuple[str, ...] = field(default=(), repr=False)
     """Text to keep out of the record, beside the values of variables that are named like keys."""
     paths: tuple[Text, ...] = ()
@@ -101,7 +74,7 @@ class AgentInvocation(Checked):
     kept_logs: Text | None = None
     """A pattern for files of its home to copy into the record. `*` matches across folders."""
     max_cost_usd: float | None = None
-    read_logs: Annotated[Callable[[AgentLogs], AgentReport] | None, optional(instance_of(Callable))] = None
+    read_logs: Callable[[AgentLogs], AgentReport] | None = None
 
     def variables(self) -> dict[str, str]:
         inherited = {name: os.environ[name] for name in self.inherited_environment if name in os.environ}
@@ -109,12 +82,6 @@ class AgentInvocation(Checked):
 
     def all_secrets(self) -> list[bytes]:
         return encode_secrets([*self.secrets, *secrets_in(self.variables())])
-
-
-def encode_secrets(texts: Sequence[str]) -> list[bytes]:
-    """The longest first, as one may hold another."""
-    secrets = {os.fsencode(text.strip()) for text in texts if len(text.strip()) >= _SHORTEST_SECRET}
-    return sorted(secrets, key=len, reverse=True)
 
 
 @runtime_checkable

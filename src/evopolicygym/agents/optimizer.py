@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from .. import __version__
+from .._base.version import __version__
 from .invocation import AgentInvocation, AgentTask
 
 

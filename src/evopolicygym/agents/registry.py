@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from importlib.metadata import entry_points
 from typing import Any
 
-from .._loading import load_object
+from .._base.loading import load_object
 from ..errors import ConfigError, suggestion
 from .invocation import CodingAgent
 

@@ -7,7 +7,7 @@ import shlex
 import shutil
 from dataclasses import dataclass
 
-from .._fields import Checked, Text
+from .._base.fields import Checked, Text
 from ..errors import ConfigError, suggestion
 from .invocation import AgentInvocation, AgentTask, script_position
 

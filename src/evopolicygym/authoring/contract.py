@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Annotated, Any, Protocol, TypeGuard, runtime_checkable
 
-from .._fields import Checked, Positive, Seed, Text, Value, Values, finite, instance_of, tuple_of
-from .._identity import canonical, digest
+from .._base.digests import canonical, digest
+from .._base.fields import Checked, Positive, Seed, Text, Value, Values, finite, tuple_of
 from ..errors import ConfigError
 from ..policy import PolicyValue, copy_policy_value
 from ..results import Feedback, PolicyFailureCode, ScoreDirection
@@ -94,14 +94,14 @@ def not_a_step(value: object) -> str:
 @dataclass(frozen=True)
 class Transition(Checked):
     action: Value
-    step: Annotated[Step, instance_of(Step)]
+    step: Step
 
 
 @dataclass(frozen=True)
 class EpisodeRecord(Checked):
     """One Episode as it was played. In records from the Host, `transitions` is read from disk on use."""
 
-    episode: Annotated[EpisodeSpec, instance_of(EpisodeSpec)]
+    episode: EpisodeSpec
     policy_seed: Seed
     initial_observation: Value
     transitions: Annotated[Sequence[Transition], tuple_of(Transition)]
@@ -128,7 +128,7 @@ class EpisodeRecord(Checked):
         return list(map(self._columns.observation, steps))
 
     @property
-    def _columns(self) -> "Columns":
+    def _columns(self) -> Columns:
         return self.transitions if isinstance(self.transitions, Columns) else _ColumnsInMemory(self)
 
     def __getattr__(self, name: str) -> PolicyValue:

@@ -8,12 +8,12 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from typing import Any
 
-from .._fields import finite
+from .._base.fields import finite
 from ..errors import BenchmarkError, ConfigError, suggestion
 from ..policy import PolicyValue, copy_policy_value
 from ..results import Feedback
+from ..spaces.checking import mismatch
 from .contract import BenchmarkSpec, Environment, EpisodeRecord, EpisodeSpec, Step, not_a_step
-from .structure import mismatch
 
 SPLITS = ("train", "validation", "test")
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._json import to_json
+from .._base.json_values import to_json
 from ..artifacts import ARTIFACT_MAX_BYTES, Artifact
 from ..policy import TensorValue
 from .contract import EpisodeRecord

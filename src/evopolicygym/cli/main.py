@@ -6,8 +6,8 @@ import sys
 
 import click
 
-from .. import __version__
-from .._text import plain
+from .._base.text import plain
+from .._base.version import __version__
 from ..errors import EvoPolicyGymError, suggestion
 from . import commands
 

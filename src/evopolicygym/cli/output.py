@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager, redirect_stdout
 
 import click
 
-from .._text import one_line
+from .._base.text import one_line
 
 _diverted = ExitStack()
 
@@ -33,7 +33,7 @@ json_option = click.option(
 
 
 def print_json(document: object) -> None:
-    from .._json import pretty
+    from .._base.json_values import pretty
 
     _diverted.close()
     click.echo(pretty(document), nl=False)
@@ -44,7 +44,7 @@ def print_table(rows: Iterable[Sequence[object]], header: Sequence[str] = ()) ->
     table = [[_cell(value) for value in row] for row in ([header, *rows] if header else rows)]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     for row in table:
-        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+        click.echo("  ".join(map(str.ljust, row, widths, strict=False)).rstrip())
 
 
 def _cell(value: object) -> str:

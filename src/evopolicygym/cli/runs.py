@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from .._text import plain
+from .._base.text import plain
 from ..errors import ConfigError
 from .options import Command, import_advice, settings_option
 from .output import print_json, print_table
@@ -60,10 +60,10 @@ def agent_origin(
     return {"agent": None, "agent_options": {"inherited_environment": variables}, "command": anchor(line)[0]}
 
 
-def host(record: Path, as_json: bool, carry_on: Callable[[], "RunResult"]) -> None:
+def host(record: Path, as_json: bool, carry_on: Callable[[], RunResult]) -> None:
     """See a Run to its end, and sum it up. The exit status is 1 when there is no final Program."""
+    from ..record.summary import run_document
     from ..run import Record
-    from ..run.summary import run_document
 
     again = f"evopolicygym resume {shlex.quote(str(record))}"
     try:
@@ -88,7 +88,7 @@ def host(record: Path, as_json: bool, carry_on: Callable[[], "RunResult"]) -> No
         sys.exit(1)
 
 
-def _summary(result: "RunResult", document: dict[str, Any], record: Path) -> list[tuple[str, str]]:
+def _summary(result: RunResult, document: dict[str, Any], record: Path) -> list[tuple[str, str]]:
     spent = sum(submission.episodes_used for submission in result.submissions)
     rows = [
         ("Benchmark", document["benchmark"]["id"]),

@@ -13,7 +13,7 @@ from typing import Any
 
 import click
 
-from .._text import plain
+from .._base.text import plain
 from ..errors import ConfigError
 from ..explore import (
     DivergenceError,

@@ -9,7 +9,7 @@ import sys
 import threading
 from contextlib import suppress
 
-from ..sandbox import linux
+from ..execution.linux import syscalls
 
 
 class SharedCore:
@@ -25,7 +25,7 @@ class SharedCore:
         """Does nothing if it has a core, or if none is free."""
         if self._claim or sys.platform != "linux":
             return
-        here = linux.current_core()
+        here = syscalls.current_core()
         for core in sorted(self._allowed, key=lambda core: core != here):
             if claim := _claim(core):
                 self._claim, self._core, self._threads = claim, {core}, _threads()

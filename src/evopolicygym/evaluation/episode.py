@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from time import monotonic
 from typing import BinaryIO, NamedTuple, Protocol, Self
 
-from .._wire import decode_untrusted, encoder
+from .._base.wire import decode_untrusted, encoder
 from ..authoring.contract import Benchmark, Environment, EpisodeSpec, InvalidAction, Step, not_a_step
 from ..errors import BenchmarkError
-from ..execution.process import PolicyFailure, PolicyProcess
-from ..execution.runtime import LoadedProgram
 from ..policy import copy_policy_value
 from ..results import EpisodeSummary
+from .policies.process import PolicyFailure, PolicyProcess
+from .policies.runtime import LoadedProgram
 from .spool import EpisodeWriter, Place
 from .watchdog import PAUSE_SECONDS, Hung, Watchdog
 

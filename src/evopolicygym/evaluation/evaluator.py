@@ -7,32 +7,32 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from .._fields import unchecked
+from .._base.fields import unchecked
 from ..authoring.contract import EpisodeRecord
 from ..errors import BenchmarkError, EvaluationError
 from ..execution.modes import Execution
-from ..execution.runtime import Runtime
 from ..results import EvaluationResult, Feedback
 from .cores import count_free
 from .episode import Planned, Played
-from .local import Job, playing
+from .local import EvaluationSetup, playing
+from .policies.runtime import Runtime
+from .pool import Keep, Pending, WorkerPool
 from .spool import Spool, Transitions
-from .team import Keep, Pending, Team
 from .worker import NotPortable
 
 # Work that pays for starting one more worker, and for handing a plan to warm ones.
 _WORTH_A_START_SECONDS = 1.0
 _WORTH_A_HANDOVER_SECONDS = 0.03
 
-Progress = Callable[[int], None]
+OnProgress = Callable[[int], None]
 
 
-def unheard(done: int) -> None:
-    """The Progress of a caller that wants none."""
+def ignore_progress(done: int) -> None:
+    """The OnProgress of a caller that wants none."""
 
 
 @dataclass(frozen=True)
-class Outcome:
+class PlayedEvaluation:
     result: EvaluationResult
     records: tuple[EpisodeRecord, ...]
 
@@ -54,11 +54,13 @@ class Evaluator:
     def __init__(self, execution: Execution) -> None:
         self.execution = execution
         self.runtime = Runtime(execution)
-        self._team = Team(execution)
+        self._pool = WorkerPool(execution)
         self._pace = ("", 0.0)  # a Benchmark, and the seconds that its Episodes took last
         self._missed_seconds = 0.0  # of play that workers could have shared
 
-    def evaluate(self, job: Job, plan: Sequence[Planned], workers: int | None, progress: Progress) -> Outcome:
+    def evaluate(
+        self, setup: EvaluationSetup, plan: Sequence[Planned], workers: int | None, progress: OnProgress
+    ) -> PlayedEvaluation:
         """A fault ends every process of this Evaluator. The next Evaluation starts new ones."""
         results: dict[int, tuple[Played, Spool]] = {}
 
@@ -68,63 +70,68 @@ class Evaluator:
 
         try:
             with trusted("an Episode"):
-                self._play(job, plan, workers, keep)
+                self._play(setup, plan, workers, keep)
                 for spool in {spool for _, spool in results.values()}:
                     spool.seal()
             records = tuple(_record(planned, *results[position]) for position, planned in enumerate(plan))
             with trusted("Benchmark.feedback"):
-                feedback = job.benchmark.feedback(records)
+                feedback = setup.benchmark.feedback(records)
                 if not isinstance(feedback, Feedback):
                     raise BenchmarkError(f"it returned a {type(feedback).__name__}, not a Feedback")
         except BaseException:
             self.close()
             raise
-        spec, summaries = job.benchmark.spec, [results[position][0].summary for position in range(len(plan))]
-        result = EvaluationResult(
-            spec.id, spec.environment_digest, job.program.digest, feedback, tuple(summaries)
+        spec, summaries = (
+            setup.benchmark.spec,
+            [results[position][0].summary for position in range(len(plan))],
         )
-        return Outcome(result, records)
+        result = EvaluationResult(
+            spec.id, spec.environment_digest, setup.program.digest, feedback, tuple(summaries)
+        )
+        return PlayedEvaluation(result, records)
 
-    def _play(self, job: Job, plan: Sequence[Planned], workers: int | None, keep: Keep) -> None:
+    def _play(self, setup: EvaluationSetup, plan: Sequence[Planned], workers: int | None, keep: Keep) -> None:
         pending = deque(enumerate(plan))
-        self._team.dismiss_if_outdated()
+        self._pool.dismiss_if_outdated()
         if workers and workers > 1:
-            self._team.play(job, pending, min(workers, len(plan)), keep)
-        elif not workers and getattr(job.benchmark, "parallel_safe", False) and len(self._team.cores) > 1:
+            self._pool.play(setup, pending, min(workers, len(plan)), keep)
+        elif not workers and getattr(setup.benchmark, "parallel_safe", False) and len(self._pool.cores) > 1:
             try:
-                self._play_as_it_pays(job, pending, keep)
+                self._play_as_it_pays(setup, pending, keep)
             except NotPortable:
-                self._team.close()
+                self._pool.close()
                 self._missed_seconds = -math.inf
-        self._play_here(job, pending, keep, lambda: False)
+        self._play_here(setup, pending, keep, lambda: False)
 
-    def _play_as_it_pays(self, job: Job, pending: Pending, keep: Keep) -> None:
+    def _play_as_it_pays(self, setup: EvaluationSetup, pending: Pending, keep: Keep) -> None:
         """Play here while workers would not be quicker, or are still starting."""
         count = 1
 
         def workers_are_quicker(own_cores: int = 1) -> bool:
             nonlocal count
-            ahead = len(pending) * self._pace[1] if self._pace[0] == job.benchmark.spec.id else 0
+            ahead = len(pending) * self._pace[1] if self._pace[0] == setup.benchmark.spec.id else 0
             if len(pending) < 2 or ahead < _WORTH_A_HANDOVER_SECONDS:
                 return False
-            count = min(count_free(self._team.cores) + own_cores, len(self._team.cores), len(pending))
+            count = min(count_free(self._pool.cores) + own_cores, len(self._pool.cores), len(pending))
             if count < 2:
                 return False  # another Run has the other cores
             self._missed_seconds += self._pace[1]
             if (worthwhile := max(self._missed_seconds + ahead, 0) / _WORTH_A_START_SECONDS) >= 2:
-                self._team.hire(job, min(count, int(worthwhile)))
-            return self._team.ready() == len(self._team) > 1
+                self._pool.hire(setup, min(count, int(worthwhile)))
+            return self._pool.ready() == len(self._pool) > 1
 
         if not workers_are_quicker(own_cores=0):
-            self._play_here(job, pending, keep, workers_are_quicker)
+            self._play_here(setup, pending, keep, workers_are_quicker)
         if pending:
-            self._team.play(job, pending, min(len(self._team), count), keep)
+            self._pool.play(setup, pending, min(len(self._pool), count), keep)
 
-    def _play_here(self, job: Job, pending: Pending, keep: Keep, enough: Callable[[], bool]) -> None:
+    def _play_here(
+        self, setup: EvaluationSetup, pending: Pending, keep: Keep, enough: Callable[[], bool]
+    ) -> None:
         if not pending:
             return
-        spool, name = Spool(), job.benchmark.spec.id
-        with playing(job, self.runtime, spool.descriptor) as play:
+        spool, name = Spool(), setup.benchmark.spec.id
+        with playing(setup, self.runtime, spool.descriptor) as play:
             start, count = time.monotonic(), 0
             while pending:
                 position, planned = pending.popleft()
@@ -135,7 +142,7 @@ class Evaluator:
                     return
 
     def close(self) -> None:
-        self._team.close()
+        self._pool.close()
         self.runtime.close()
 
 

@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from ..authoring.contract import Benchmark
-from ..execution.runtime import Runtime
 from ..program import Program
 from .cores import SharedCore
 from .episode import Limits, Planned, Played, Player
+from .policies.runtime import Runtime
 from .watchdog import Watchdog
 
 # Beside a step this slow, waking another core costs nothing, and the Environment may want threads.
@@ -17,7 +17,7 @@ _HEAVY_STEP_SECONDS = 0.002
 
 
 @dataclass(frozen=True)
-class Job:
+class EvaluationSetup:
     program: Program
     benchmark: Benchmark
     limits: Limits
@@ -25,12 +25,12 @@ class Job:
 
 @contextmanager
 def playing(
-    job: Job, runtime: Runtime, spool: int, on_tick: Callable[[], None] = lambda: None
+    setup: EvaluationSetup, runtime: Runtime, spool: int, on_tick: Callable[[], None] = lambda: None
 ) -> Iterator[Callable[[Planned], Played]]:
     """Yields the function that plays one Episode. All are in the spool when the block ends."""
     with Watchdog(on_tick) as watchdog, open(spool, "ab", buffering=2**18, closefd=False) as file:
-        program = runtime.load(job.program)
-        player = Player(program, job.benchmark, job.limits, watchdog, file)
+        program = runtime.load(setup.program)
+        player = Player(program, setup.benchmark, setup.limits, watchdog, file)
         core, heavy = SharedCore(program.template.pid), False
 
         def play(planned: Planned) -> Played:

@@ -1,6 +1,6 @@
 """Which Episodes are played, and with which Policy seeds."""
 
-from .._identity import derive_seed
+from .._base.digests import derive_seed
 from ..authoring.contract import Benchmark, BenchmarkSpec, EpisodeSpec, is_benchmark
 from ..errors import BenchmarkError, ConfigError
 from .episode import Planned

@@ -13,8 +13,8 @@ from typing import Any, BinaryIO, NamedTuple, overload
 
 from lz4.block import compress, decompress
 
-from .._fields import unchecked
-from .._wire import decode, decode_stream, encoder
+from .._base.fields import unchecked
+from .._base.wire import decode, decode_stream, encoder
 from ..authoring.contract import Columns, Step, Transition
 
 # Where the observation starts, its size, the metrics' size, where the Action starts, its size, the reward.

@@ -1,6 +1,6 @@
 """A worker: a warm process that plays Episodes for the Host. Both ends of the conversation are here.
 
-The Host sends a Job and a spool, then Episodes one by one, then None. The worker answers each.
+The Host sends a EvaluationSetup and a spool, then Episodes one by one, then None. The worker answers each.
 """
 
 import os
@@ -16,12 +16,12 @@ from typing import Any
 
 import cloudpickle
 
-from .._python import Child, ending, join_parent
+from .._base.children import Child, ending, join_parent
 from ..errors import EvaluationError
 from ..execution.modes import Execution
-from ..execution.runtime import Runtime
 from .episode import Planned
-from .local import Job, playing
+from .local import EvaluationSetup, playing
+from .policies.runtime import Runtime
 from .spool import Spool
 
 _BEAT_SECONDS = 0.5
@@ -43,7 +43,7 @@ class Worker(Child):
             os.sched_setaffinity(self.process.pid, cores)
         self.connection.send(execution)
         self.warm = False
-        """Whether it has finished a Job, and so is past its imports."""
+        """Whether it has finished a EvaluationSetup, and so is past its imports."""
 
     def fileno(self) -> int:
         return self.connection.fileno()
@@ -52,9 +52,9 @@ class Worker(Child):
     def alive(self) -> bool:
         return self.process.poll() is None
 
-    def begin(self, job: bytes, spool: Spool) -> None:
+    def begin(self, setup: bytes, spool: Spool) -> None:
         with suppress(ConnectionError):  # `receive` reports its death
-            self.connection.send_bytes(job)
+            self.connection.send_bytes(setup)
             send_handle(self.connection, spool.descriptor, self.process.pid)
 
     def send(self, planned: Planned | None) -> None:
@@ -79,16 +79,16 @@ class Worker(Child):
         raise raised
 
 
-def pack(job: Job) -> bytes:
+def pack(setup: EvaluationSetup) -> bytes:
     try:
-        return cloudpickle.dumps(job)  # type: ignore[no-any-return]
+        return cloudpickle.dumps(setup)  # type: ignore[no-any-return]
     except Exception as error:
         raise NotPortable(str(error)) from error
 
 
-def _unpack(job: bytes) -> Job:
+def _unpack(setup: bytes) -> EvaluationSetup:
     try:
-        return pickle.loads(job)  # type: ignore[no-any-return]
+        return pickle.loads(setup)  # type: ignore[no-any-return]
     except Exception as error:
         raise NotPortable(str(error)) from error
 
@@ -114,8 +114,8 @@ def main() -> None:
     answers, runtime = _Answers(connection), Runtime(connection.recv())
     try:
         while True:
-            job, spool = _unpack(connection.recv_bytes()), recv_handle(connection)
-            with playing(job, runtime, spool, answers.beat) as play:
+            setup, spool = _unpack(connection.recv_bytes()), recv_handle(connection)
+            with playing(setup, runtime, spool, answers.beat) as play:
                 answers.send("ready")
                 for planned in iter(connection.recv, None):
                     answers.send("played", play(planned))

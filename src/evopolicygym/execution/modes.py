@@ -3,16 +3,16 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Annotated, Self, TypeAlias
+from typing import Annotated, Self
 
 from msgspec import Meta
 
-from .._fields import Checked, Text
-from .._snapshot import StrPath
+from .._base.fields import Checked, Text
+from .._base.files import StrPath
 from ..errors import ConfigError
-from ..sandbox.hosts import parse_host
-from ..sandbox.paths import package_paths
-from ..sandbox.promises import Waiver, promises
+from .hosts import parse_host
+from .linux.paths import package_paths
+from .linux.promises import Waiver, promises
 
 
 def _existing_paths(paths: Iterable[StrPath], name: str) -> tuple[str, ...]:
@@ -75,11 +75,11 @@ class ProcessExecution:
         return ()
 
 
-Execution: TypeAlias = SandboxExecution | ProcessExecution
+type Execution = SandboxExecution | ProcessExecution
 
 
 def or_default(execution: Execution | None) -> Execution:
-    if not isinstance(execution, Execution | None):
+    if not isinstance(execution, SandboxExecution | ProcessExecution | None):
         raise ConfigError(
             f"execution takes SandboxExecution(...) or ProcessExecution.unsafe(), not {execution!r}"
         )

@@ -1,13 +1,13 @@
 """An Experiment: Agents x Benchmarks x repeats, from one file to a leaderboard."""
 
+from ..analysis.estimates import Estimate
+from ..analysis.rows import RunRow, load_runs
+from ..analysis.standings import Cell, Leaderboard, Standing, leaderboard
+from ..analysis.tables import to_csv, to_latex, to_markdown
+from ..record.experiment import RANDOM
 from .definition import AgentEntry, BenchmarkEntry, Experiment
-from .estimates import Estimate
-from .layout import RANDOM
 from .plan import Plan, plan_experiment
-from .rows import RunRow, load_runs
 from .running import run_experiment
-from .standings import Cell, Leaderboard, Standing, leaderboard
-from .tables import to_csv, to_latex, to_markdown
 
 __all__ = [
     "RANDOM",

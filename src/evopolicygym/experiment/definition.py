@@ -11,13 +11,14 @@ from typing import Annotated, Any, Self
 
 from msgspec import Meta
 
-from .._fields import Checked, EpisodeCount, OptionalSeed, Positive, Text, finite, instance_of, optional
-from .._snapshot import StrPath
+from .._base.fields import Checked, EpisodeCount, Finite, Positive, Seed, Text, instance_of
+from .._base.files import StrPath
+from ..analysis.terms import GRANTS
 from ..errors import ConfigError, EvoPolicyGymError, suggestion
 from ..execution.modes import SandboxExecution
-from ..run import RunConfig, ValidationConfig, simple_config
-from .layout import RANDOM
-from .terms import GRANTS
+from ..record import RunConfig, ValidationConfig
+from ..record.experiment import RANDOM
+from ..run import simple_config
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class BenchmarkEntry(Checked):
     options: dict[str, Any] = field(default_factory=dict)
     program: Text | None = None
     """The folder of the Program to start from. None: random play."""
-    target: Annotated[float | None, optional(finite)] = None
+    target: Finite | None = None
     """The score that normalises to 1. None: the best Agent's mean."""
 
 
@@ -88,13 +89,11 @@ class Experiment(Checked):
     agents: Annotated[Mapping[str, AgentEntry], _agents]
     """By the label that the leaderboard shows."""
     repeats: Annotated[int, Meta(ge=1, le=1000)] = 1
-    run: Annotated[RunConfig, instance_of(RunConfig)] = field(default_factory=simple_config)
-    sandbox: Annotated[SandboxExecution, instance_of(SandboxExecution)] = field(
-        default_factory=SandboxExecution
-    )
-    seed: OptionalSeed = field(default=None, repr=False)
+    run: RunConfig = field(default_factory=simple_config)
+    sandbox: SandboxExecution = field(default_factory=SandboxExecution)
+    seed: Seed | None = field(default=None, repr=False)
     """None: a secret one is drawn. From a guessable seed anyone can compute the held-out Episodes."""
-    file: Annotated[Path | None, optional(instance_of(Path))] = None
+    file: Path | None = None
     """Relative paths start from its folder, or without one from the current directory."""
 
     def __post_init__(self) -> None:

@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from typing import Any, TypeAlias
+from typing import Any
 
 from ..errors import AgentRunError, ConfigError
+from .job_process import perform
 from .jobs import Job
-from .process import perform
 
-Submit: TypeAlias = Callable[[Job], Future[str | None]]
+type Submit = Callable[[Job], Future[str | None]]
 
 
 def side_by_side(

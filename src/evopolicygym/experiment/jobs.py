@@ -6,25 +6,25 @@ import time
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
 
 from ..agents import AgentTask, CodingAgent
+from ..analysis.rows import has_begun
+from ..analysis.terms import benchmark_terms, changes
 from ..authoring import Benchmark
 from ..catalog import load_benchmark
 from ..errors import BenchmarkError, ConfigError, RecordError
 from ..execution.modes import Execution, policy_packages
 from ..program import Program
-from ..reopen import named_agent
-from ..run import ConsoleProgress, Origin, Record, RunConfig, resume, run
+from ..record import Origin, Record, RunConfig
+from ..record.experiment import RANDOM, Folder, RandomPlay, Slot, Terms, read, write
+from ..run import ConsoleProgress, resume, run
 from ..run.identity import stored_benchmark
-from ..run.judge import Judge
+from ..run.reopen import named_agent
+from ..run.stages import Stages
 from ..run.task import task_text
 from ..skills import AgentSkill
 from ..starter import starter_program
-from .layout import RANDOM, Folder, RandomPlay, Slot, Terms, read, write
-from .rows import has_begun
 from .seeds import run_seed, stored_secret
-from .terms import benchmark_terms, changes
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -77,9 +77,9 @@ class RandomJob(_Job):
     def perform(self) -> None:
         benchmark = self._benchmark()
         for repeat in self.repeats:
-            judge = Judge(benchmark, self._config(benchmark, repeat), self.execution)
-            with closing(judge.evaluator):
-                score = judge.assess(starter_program(benchmark.spec)).result.feedback.score
+            stages = Stages(benchmark, self._config(benchmark, repeat), self.execution)
+            with closing(stages.evaluator):
+                score = stages.assess(starter_program(benchmark.spec)).result.feedback.score
             played = RandomPlay(self.terms, benchmark.spec.score_direction, score)
             write(self.folder.random_play(self.slot.benchmark, repeat), played)
 
@@ -143,7 +143,7 @@ class RunJob(_Job):
         self.record.rename(f"{aside}-{time.time_ns()}")
 
 
-Job: TypeAlias = RunJob | RandomJob
+type Job = RunJob | RandomJob
 
 
 def has_results(record: Record) -> bool:

@@ -6,24 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .._loading import absolute
+from .._base.loading import absolute
 from ..agents.shell import anchor, require_startable
-from ..authoring import Benchmark
-from ..authoring.sampling import sample_source
-from ..catalog import expand_suites, load_benchmark
-from ..errors import ConfigError, suggestion
-from ..evaluation.plans import evaluation_plan
-from ..execution.modes import Execution, SandboxExecution
-from ..program import Program
-from ..reopen import named_agent
-from ..run import Origin
-from ..run.identity import stored_benchmark, stored_execution
-from ..skills import AgentSkill
-from ..starter import starter_program
-from .definition import AGENT_KEYS, AgentEntry, BenchmarkEntry, Experiment, located
-from .jobs import RandomJob, RunJob, require_apart
-from .layout import RANDOM, Folder, Manifest, Slot, Terms
-from .terms import (
+from ..analysis.terms import (
     GRANTS,
     as_terms,
     benchmark_terms,
@@ -33,6 +18,21 @@ from .terms import (
     sandbox_terms,
     short,
 )
+from ..authoring import Benchmark
+from ..catalog import expand_suites, load_benchmark
+from ..errors import ConfigError, suggestion
+from ..evaluation.plans import evaluation_plan
+from ..execution.modes import Execution, SandboxExecution
+from ..program import Program
+from ..record import Origin
+from ..record.experiment import RANDOM, Folder, Manifest, Slot, Terms
+from ..run.identity import stored_benchmark, stored_execution
+from ..run.reopen import named_agent
+from ..skills import AgentSkill
+from ..spaces.sampling import sample_source
+from ..starter import starter_program
+from .definition import AGENT_KEYS, AgentEntry, BenchmarkEntry, Experiment, located
+from .jobs import RandomJob, RunJob, require_apart
 
 
 @dataclass(frozen=True)

@@ -7,17 +7,17 @@ from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
 
-from .._snapshot import StrPath
+from .._base.files import StrPath
+from ..analysis.rows import has_begun
 from ..errors import ConfigError, RecordError
+from ..execution.linux import promises
 from ..execution.modes import Execution, or_default
-from ..run import Record
+from ..record import Record
+from ..record.experiment import Folder, Manifest, RandomPlay, Slot, read
 from ..run.identity import require_same_rewards
-from ..sandbox import promises
 from .definition import Experiment, located
 from .jobs import RandomJob, RunJob, has_results
-from .layout import Folder, Manifest, RandomPlay, Slot, read
 from .matrix import Matrix
-from .rows import has_begun
 from .seeds import run_seed, stored_secret
 
 

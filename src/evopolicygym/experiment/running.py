@@ -6,19 +6,19 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from .._snapshot import StrPath
+from .._base.files import StrPath
+from ..analysis.rows import load_runs, slot_row
+from ..analysis.standings import Leaderboard, leaderboard
+from ..analysis.tables import write_tables
 from ..errors import ConfigError, RecordError
 from ..evaluation.cores import usable_cores
 from ..execution.modes import Execution
+from ..record.experiment import Folder, write
 from .definition import Experiment
 from .dispatch import cluster, side_by_side, this_machine
 from .jobs import Job, RandomJob
-from .layout import Folder, write
 from .plan import Plan, plan_experiment
-from .rows import load_runs, slot_row
 from .seeds import keep_secret
-from .standings import Leaderboard, leaderboard
-from .tables import write_tables
 
 
 def run_experiment(

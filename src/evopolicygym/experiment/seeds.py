@@ -2,10 +2,10 @@
 
 import secrets
 
-from .._files import replace_file, sync
-from .._identity import derive_seed, digest
+from .._base.digests import derive_seed, digest
+from .._base.files import replace_file, sync
 from ..errors import ConfigError, RecordError
-from .layout import Folder, read
+from ..record.experiment import Folder, read
 
 
 def stored_secret(folder: Folder, given: int | None = None) -> int | None:

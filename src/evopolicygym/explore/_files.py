@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 
 import msgspec
 
-from .._json import pretty
+from .._base.json_values import pretty
 from .errors import FormatError
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from .._fields import finite
+from .._base.fields import finite
 from ..errors import ConfigError
 from ._runner import Runner, borrow
 from .config import DT, ExploreConfig

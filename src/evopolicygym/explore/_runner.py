@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from .._fields import unchecked
+from .._base.fields import unchecked
 from ..errors import ConfigError
 from .contract import MAX_ACTIONS, Observation, Resettable
 from .errors import AdapterError, ExploreError

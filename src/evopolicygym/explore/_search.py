@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import Annotated
 
-from .._fields import Checked, Count, instance_of, tuple_of
+from .._base.fields import Checked, Count, instance_of, tuple_of
 from ..errors import ConfigError
 from ._baselines import Evolution, Strategy
 from ._coverage import CoverageGuided

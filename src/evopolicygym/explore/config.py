@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from .._fields import Checked, Count, Finite, Positive, Seconds, Seed, instance_of
+from .._base.fields import Checked, Count, Finite, Positive, Seconds, Seed, instance_of
 from ..errors import ConfigError
 from .contract import ActionCount
 

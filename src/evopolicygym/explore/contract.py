@@ -73,7 +73,7 @@ class Observation:
         )
         try:
             checked = msgspec.convert(given, Fields)
-        except (msgspec.ValidationError, OverflowError):
+        except msgspec.ValidationError, OverflowError:
             checked = Fields(*map(_convert, _RULES, given))
         fields = self.__dict__  # built on every step: this is the quickest way past `frozen`
         fields["features"] = checked.features

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Self
 import msgspec
 import numpy as np
 
-from .._fields import Checked
+from .._base.fields import Checked
 from ..errors import ConfigError
 from ..program import Program
 from ._files import Versioned

@@ -7,7 +7,7 @@ from hashlib import sha256
 from pathlib import PurePath
 from typing import cast
 
-from .._loading import absolute, load_object
+from .._base.loading import absolute, load_object
 from ..errors import ConfigError
 from ._replay import require_trace
 from ._runner import describe

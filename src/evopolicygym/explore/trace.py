@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Self
 
 import msgspec
 
-from .._fields import Checked, Seconds, Seed, instance_of, tuple_of
+from .._base.fields import Checked, Seconds, Seed, instance_of, tuple_of
 from ..errors import ConfigError
 from ._files import Versioned
 from .contract import Action, Fields, Observation

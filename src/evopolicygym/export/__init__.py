@@ -2,22 +2,23 @@
 
 from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import Literal, TypeAlias, get_args
+from typing import Literal
 
-from .._snapshot import StrPath
+from .._base.fields import choices
+from .._base.files import StrPath
+from .._base.outputs import new_folder, require_extra
+from ..analysis.privacy import public_runs
 from ..authoring.contract import Benchmark
 from ..errors import ConfigError, suggestion
-from ..reopen import recorded_benchmark
-from ..report._outputs import new_folder, require_extra
-from ..report.privacy import public_runs
-from ..run import Record
+from ..record import Record
+from ..run.reopen import recorded_benchmark
 from .histories import write_histories
 from .source import Source
 from .tables import write_csv, write_parquet
 
 __all__ = ["Format", "export"]
 
-Format: TypeAlias = Literal["csv", "parquet", "jsonl", "minari"]
+type Format = Literal["csv", "parquet", "jsonl", "minari"]
 
 
 def export(
@@ -37,7 +38,7 @@ def export(
     """
     formats = dict.fromkeys([formats] if isinstance(formats, str) else formats)  # type: ignore[list-item]
     for name in formats:
-        if name not in (known := get_args(Format)):
+        if name not in (known := choices(Format)):
             raise ConfigError(
                 f"there is no format {name!r}, only {', '.join(known)}.{suggestion(name, known)}"
             )

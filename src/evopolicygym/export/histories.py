@@ -7,11 +7,11 @@ from typing import Any
 
 import msgspec
 
-from .._json import to_json
-from ..report.edits import Change, Edit, edits, text_of
-from ..report.privacy import Scrubber
-from ..report.transcript import read_transcript
-from ..run import Record
+from .._base.json_values import to_json
+from ..agents.transcript import read_transcript
+from ..analysis.edits import Change, Edit, edits, text_of
+from ..analysis.privacy import Scrubber
+from ..record import Record
 from .source import Source
 
 SCHEMA = "evopolicygym/history/v1"

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from ..experiment import RunRow
-from ..report.privacy import Scrubber
-from ..run import Record
-from ..run.replay import RecordedEvaluation, evaluations
+from ..analysis.privacy import Scrubber
+from ..analysis.rows import RunRow
+from ..record import Record
+from ..record.episodes import RecordedEvaluation, evaluations
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
 
-from .._json import to_json
-from .._text import not_a_formula
-from ..report.edits import edits
-from ..report.scores import stage_scores
+from .._base.json_values import to_json
+from .._base.text import not_a_formula
+from ..analysis.edits import edits
+from ..analysis.scores import stage_scores
 from .source import Source, is_held_out
 
 Rows = Iterator[dict[str, Any]]

@@ -15,13 +15,13 @@ from gymnasium import spaces
 from minari.data_collector import EpisodeBuffer
 from minari.dataset.minari_storage import MinariStorage
 
-from .._json import to_json
-from .._text import plain
+from .._base.json_values import to_json
+from .._base.text import plain
 from ..authoring.contract import Benchmark
 from ..errors import BenchmarkError
 from ..gym import GymBenchmark
+from ..record import Record, Trajectory
 from ..report.video import replaying
-from ..run import Record, Trajectory
 from ..run.identity import require_same_spec
 from ..run.replay import replay
 from .source import Source, is_held_out

@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Mapping
 from ctypes.util import find_library
-from typing import Any, TypeAlias
+from typing import Any
 
 import gymnasium
 import numpy as np
@@ -15,9 +15,9 @@ from ..errors import BenchmarkError
 from ..policy import PolicyValue
 from .spaces import Space
 
-GymEnv: TypeAlias = gymnasium.Env[Any, Any]
+type GymEnv = gymnasium.Env[Any, Any]
 # Takes the last step's reward, `terminated` and `info`.
-SuccessTest: TypeAlias = Callable[[float, bool, dict[str, Any]], Any]
+type SuccessTest = Callable[[float, bool, dict[str, Any]], Any]
 
 NO_RENDER_MODE = (
     'it has no "rgb_array" render mode. Its __init__ must take render_mode, and its render() must return '
@@ -50,7 +50,7 @@ class GymEnvironment:
         result = self._step(self._act(action))
         try:
             observation, reward, terminated, truncated, info = result
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             wanted = "five values, (observation, reward, terminated, truncated, info)"
             raise BenchmarkError(f"step() must return {wanted}, not {result!r:.80}") from None
         self._left -= 1

@@ -16,7 +16,7 @@ _SPELLED_OUT = 64  # a longer vector's bounds are one number, if they are all eq
 _NUMBERS = frozenset({int, float})
 
 
-def wrap_space(space: spaces.Space[Any], name: str = "the Action") -> "Space":
+def wrap_space(space: spaces.Space[Any], name: str = "the Action") -> Space:
     match space:
         case spaces.Discrete():
             return _Discrete(space, name)
@@ -131,7 +131,7 @@ class _Array(Space):
         if type(value) is list and self._limits:  # the usual Action, checked without NumPy's overhead
             low, high = self._limits
             fits = len(value) == len(low) and self._types.issuperset(map(type, value))
-            if fits and all(map(le, low, value)) and all(map(le, value, high)):
+            if fits and all(map(le, low, value, strict=False)) and all(map(le, value, high, strict=False)):
                 return np.array(value, self._dtype)
         if type(value) is TensorValue:
             if value.shape != self._shape:

@@ -3,10 +3,10 @@
 import numpy as np
 
 from .model import Model
-from .network import Network, rates
+from .network import Perceptron, rates
 from .source import Writer, literal
 from .spaces import Array
-from .trials import Trace
+from .trials import SeenEpisode
 
 _HORIZON = 32  # steps of an imagined Episode
 _DISCOUNT = 0.98
@@ -32,12 +32,12 @@ LAYERS = [
 
 
 class Learner:
-    def __init__(self, traces: list[Trace]) -> None:
+    def __init__(self, traces: list[SeenEpisode]) -> None:
         rng = np.random.default_rng(0)
         self._model = Model(rng, traces)
-        self._policy = Network(rng, self._model.states, 64, 64, self._model.actions)
+        self._policy = Perceptron(rng, self._model.states, 64, 64, self._model.actions)
 
-    def learn(self, traces: list[Trace], amount: int) -> None:
+    def learn(self, traces: list[SeenEpisode], amount: int) -> None:
         self._model.fit(traces, 1200 * amount)
         for rate in rates(50 * amount):
             self._imagine(self._model.starts(64))

@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .network import Network, Tape, rates, sigmoid
+from .network import Perceptron, Tape, rates, sigmoid
 from .spaces import Array
-from .trials import Trace
+from .trials import SeenEpisode
 
 _MOST_FEATURES = 128
 
 
-def can_model(traces: list[Trace]) -> bool:
+def can_model(traces: list[SeenEpisode]) -> bool:
     """Gradients need float Actions, and a reward that changes gradually with the state."""
     traces = _usable(traces)
     if not traces or not 0 < traces[0].features.shape[1] <= _MOST_FEATURES:
@@ -25,7 +25,7 @@ def can_model(traces: list[Trace]) -> bool:
     return bool(unexplained.std() > 0.01 * rewards.std())
 
 
-def _usable(traces: list[Trace]) -> list[Trace]:
+def _usable(traces: list[SeenEpisode]) -> list[SeenEpisode]:
     return [trace for trace in traces if trace.actions.size]
 
 
@@ -43,7 +43,7 @@ class Prediction(NamedTuple):
 class Model:
     """States are standardised features, and Actions are in units of `effort`."""
 
-    def __init__(self, rng: np.random.Generator, traces: list[Trace]) -> None:
+    def __init__(self, rng: np.random.Generator, traces: list[SeenEpisode]) -> None:
         """The `traces` set the units, and so where the model is most exact."""
         self._rng, traces = rng, _usable(traces)
         self.effort = max(0.05, float(np.vstack([trace.actions for trace in traces]).std()))
@@ -57,10 +57,10 @@ class Model:
         self._reward_scale = float(np.abs(rewards - self._usual_reward).mean()) or 1
         self.states, self.actions = features.shape[1], traces[0].actions.shape[1]
         # From the state, the Action and its square to the change of state, the reward and the odds of an end.
-        self._network = Network(rng, self.states + 2 * self.actions, 128, 128, self.states + 2)
+        self._network = Perceptron(rng, self.states + 2 * self.actions, 128, 128, self.states + 2)
         self._network.layers[-1][-1, -1] = -6
 
-    def fit(self, traces: list[Trace], updates: int) -> None:
+    def fit(self, traces: list[SeenEpisode], updates: int) -> None:
         inputs, targets = self._examples(traces := _usable(traces))
         self._seen, self._lengths = inputs[:, : self.states], np.array([len(t.rewards) for t in traces])
         self._low, self._high = self._seen.min(axis=0), self._seen.max(axis=0)
@@ -95,10 +95,10 @@ class Model:
         at_action, at_square = np.hsplit(at_input[:, self.states :], 2)
         return [at_input[:, : self.states], at_action + 2 * step.action * at_square]
 
-    def _states(self, trace: Trace) -> Array:
+    def _states(self, trace: SeenEpisode) -> Array:
         return np.asarray(np.clip((trace.features - self.centre) / self.scale, -10, 10))
 
-    def _examples(self, traces: list[Trace]) -> tuple[Array, Array]:
+    def _examples(self, traces: list[SeenEpisode]) -> tuple[Array, Array]:
         states = [self._states(trace) for trace in traces]
         actions = np.vstack([trace.actions for trace in traces]) / self.effort
         rewards = np.concatenate([trace.rewards for trace in traces])

@@ -19,7 +19,7 @@ def rates(updates: int) -> list[float]:
     return list(np.linspace(0.003, 0, updates, endpoint=False).tolist())
 
 
-class Network:
+class Perceptron:
     """Each layer is a matrix whose last row is the bias. Hidden units are SiLU."""
 
     def __init__(self, rng: np.random.Generator, *sizes: int) -> None:

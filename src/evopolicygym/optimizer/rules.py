@@ -38,7 +38,7 @@ class Rule:
     def complexity(self) -> float:
         return math.log1p(np.count_nonzero(self.weights.any(axis=1)))
 
-    def gentler(self, share: float) -> "Rule":
+    def gentler(self, share: float) -> Rule:
         """A lower ceiling on the Actions, with the same response to small inputs."""
         return replace(self, weights=self.weights / share, gain=self.gain * share)
 

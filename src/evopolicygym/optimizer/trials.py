@@ -32,7 +32,7 @@ class Spent(Exception):
 
 
 @dataclass(frozen=True)
-class Trace:
+class SeenEpisode:
     features: Array
     actions: Array
     rewards: Array
@@ -46,7 +46,7 @@ class Trial:
     id: str
     score: float
     """Higher is better, whichever way the Benchmark counts."""
-    traces: list[Trace]
+    traces: list[SeenEpisode]
 
 
 def _ask(command: str, **fields: object) -> Any:
@@ -61,7 +61,7 @@ class Trials:
         spec, status = _ask("task")["benchmark"], _ask("status")
         try:
             self.actions = Actions(spec["action_space"])
-        except (ValueError, TypeError, AttributeError):
+        except ValueError, TypeError, AttributeError:
             raise Stopped(
                 f"cannot read the Action space {spec['action_space']!r:.200}. "
                 "Describe it in the format of docs/gymnasium.md, or choose another Agent."
@@ -86,7 +86,7 @@ class Trials:
         return self.total - len(self.played)
 
     @property
-    def traces(self) -> list[Trace]:
+    def traces(self) -> list[SeenEpisode]:
         return [trace for trial in self.played for trace in trial.traces]
 
     def new_block(self) -> int:
@@ -131,7 +131,7 @@ class Trials:
         first = block * (width + bool(extra))
         return ",".join(str((first + n) % self._pool) for n in range(width + (number < extra)))
 
-    def _traces(self, name: str) -> list[Trace]:
+    def _traces(self, name: str) -> list[SeenEpisode]:
         kept = Path("analysis", f"{name}.npz")
         if not kept.exists():
             content = io.BytesIO()
@@ -139,9 +139,9 @@ class Trials:
             _write(kept, content.getvalue())
         with np.load(kept) as file:
             arrays = list(file.values())
-        return [Trace(*arrays[start : start + 4]) for start in range(0, len(arrays), 4)]
+        return [SeenEpisode(*arrays[start : start + 4]) for start in range(0, len(arrays), 4)]
 
-    def _read(self, name: str) -> Iterator[Trace]:
+    def _read(self, name: str) -> Iterator[SeenEpisode]:
         room = _KEPT_NUMBERS // self.total // (self.observations.size + self.actions.size + 2)
         for path in sorted(Path("feedback/submissions", name, "artifacts/traces").glob("*.npz")):
             if room < 2:
@@ -153,7 +153,7 @@ class Trials:
                 ended = (np.arange(1, steps + 1) == len(rewards)) & (len(rewards) < self.step_limit)
                 if features.shape[1] == self.observations.size and np.isfinite(features).all():
                     actions = self.actions.taken(file)[:steps]
-                    yield Trace(features[:room], actions, self._sign * rewards[:steps], ended)
+                    yield SeenEpisode(features[:room], actions, self._sign * rewards[:steps], ended)
                     room -= len(features)
 
 

@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
-from ..experiment import Estimate
-
-Point = tuple[float, float]
+from ..analysis.estimates import Estimate
+from ..analysis.scores import Point
 
 
 def number(value: float | None, digits: int | None = 4) -> str:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from ..errors import ConfigError
-from ..run import Record
-from ..run.events import Stage
-from ..run.replay import RecordedEpisode, RecordedEvaluation, evaluations
+from ..record import Record
+from ..record.episodes import RecordedEpisode, RecordedEvaluation, evaluations
+from ..record.events import Stage
 
 
 def find_episode(

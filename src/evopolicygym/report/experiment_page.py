@@ -5,7 +5,9 @@ from bisect import bisect_right
 from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
-from ..experiment import RANDOM, Leaderboard, RunRow, leaderboard
+from ..analysis.rows import RunRow
+from ..analysis.standings import Leaderboard, leaderboard
+from ..record.experiment import RANDOM
 from .charts import Axis, Mark, Plot, Point, budget_axis, interval_axis, number
 
 _SHAPES = ("dot", "square", "diamond", "triangle", "ring")  # with seven colours, 35 Agents look different

@@ -9,22 +9,22 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from .. import __version__
-from .._snapshot import StrPath
-from .._text import plain
+from .._base.files import StrPath
+from .._base.outputs import new_output, require_extra
+from .._base.text import plain
+from .._base.version import __version__
+from ..analysis.privacy import Scrubber, public_runs
+from ..analysis.rows import RunRow
+from ..analysis.scores import best_so_far
 from ..authoring.contract import Benchmark
 from ..errors import EvoPolicyGymError, RecordError
-from ..experiment import RunRow
-from ..reopen import recorded_benchmark
-from ..run import Record, journal
-from ._outputs import new_output, require_extra
+from ..record import Record, journal
+from ..run.reopen import recorded_benchmark
 from .charts import Point, number
 from .choice import ranges
 from .comparison import compare
 from .experiment_page import experiment_view
-from .privacy import Scrubber, public_runs
 from .run_page import clipped, run_view
-from .scores import best_so_far
 
 _MARK = b'<meta name="generator" content="evopolicygym'
 _ROOM, _MOST_ROOM_EACH, _LEAST_ROOM_EACH = 60_000_000, 5_000_000, 30_000  # characters of the Runs' own text

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
 
-from ..run import Record
-from ..run.events import SubmissionPublished
-from ..run.replay import evaluations
+from ..agents.transcript import Entry, read_transcript
+from ..analysis.edits import Edit, Kind, edits, text_of
+from ..analysis.scores import best_so_far, stage_scores
+from ..record import Record
+from ..record.episodes import evaluations
+from ..record.events import SubmissionPublished
 from .charts import Axis, Mark, Plot, budget_axis, interval_axis, number
 from .choice import submission_number
-from .edits import Edit, Kind, edits, text_of
-from .scores import best_so_far, stage_scores
-from .transcript import Entry, read_transcript
 
 _LONGEST_LINE, _LONGEST_ENTRY, _LONGEST_FILE = 600, 6_000, 60_000
 _MOST_FAILURES = 40

@@ -10,21 +10,22 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .._snapshot import StrPath
+from .._base.files import StrPath
+from .._base.outputs import new_output, require_extra
 from ..authoring.contract import Benchmark
 from ..errors import BenchmarkError, ConfigError, EvoPolicyGymError
 from ..evaluation import EvaluationConfig
 from ..evaluation.episode import Limits, Planned
-from ..evaluation.evaluator import Evaluator, Progress, unheard
-from ..evaluation.local import Job
+from ..evaluation.evaluator import Evaluator, OnProgress, ignore_progress
+from ..evaluation.local import EvaluationSetup
 from ..evaluation.plans import evaluation_plan
 from ..execution.modes import Execution, or_default
 from ..program import Program
+from ..record import Record, Trajectory
+from ..record.episodes import RecordedEpisode
 from ..results import EpisodeSummary
-from ..run import Record, Trajectory
 from ..run.identity import require_same_spec
-from ..run.replay import Diverged, RecordedEpisode, replay
-from ._outputs import new_output, require_extra
+from ..run.replay import Diverged, replay
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -43,7 +44,7 @@ class Film:
     speed: float
     frames: int
     seconds: float
-    last_frame: "Image"
+    last_frame: Image
 
 
 def write_video(
@@ -54,7 +55,7 @@ def write_video(
     *,
     speed: float | None = None,
     overwrite: bool = False,
-    progress: Progress = unheard,
+    progress: OnProgress = ignore_progress,
 ) -> Film:
     """Replay the Episode's Actions and film them. If a reward differs from the record, nothing is written.
 
@@ -81,15 +82,17 @@ def film_program(
     _require_video_name(out)
     require_extra("video", "PIL", "imageio_ffmpeg")
     plan = evaluation_plan(benchmark, config.split, config.seed, config.episodes)
-    job = Job(program, benchmark, Limits.of(config))
+    setup = EvaluationSetup(program, benchmark, Limits.of(config))
     with new_output(out, overwrite) as partial:
-        summary, trajectory = play_once(job, plan[0], or_default(execution))
+        summary, trajectory = play_once(setup, plan[0], or_default(execution))
         return film(benchmark, trajectory, partial, fitting_speed(benchmark, summary.steps))
 
 
-def play_once(job: Job, planned: Planned, execution: Execution) -> tuple[EpisodeSummary, Trajectory]:
+def play_once(
+    setup: EvaluationSetup, planned: Planned, execution: Execution
+) -> tuple[EpisodeSummary, Trajectory]:
     with closing(Evaluator(execution)) as evaluator:
-        outcome = evaluator.evaluate(job, [planned], 1, unheard)
+        outcome = evaluator.evaluate(setup, [planned], 1, ignore_progress)
     (record,) = outcome.records
     return outcome.result.episodes[0], Trajectory(*planned, record.actions, record.rewards)
 
@@ -113,7 +116,7 @@ def film(
     path: Path,
     speed: float,
     largest: int = 1080,
-    progress: Progress = unheard,
+    progress: OnProgress = ignore_progress,
 ) -> Film:
     require_extra("video", "PIL", "imageio_ffmpeg")
     rate = _steps_per_second(benchmark) * speed
@@ -128,8 +131,8 @@ def film(
 
 
 def _frames(
-    benchmark: Benchmark, trajectory: Trajectory, stride: int, largest: int, progress: Progress
-) -> Iterator["Image"]:
+    benchmark: Benchmark, trajectory: Trajectory, stride: int, largest: int, progress: OnProgress
+) -> Iterator[Image]:
     if not (make := getattr(benchmark, "make_rendered_environment", None)):
         raise BenchmarkError(f"{benchmark.spec.id} has no pictures: it needs make_rendered_environment()")
     with replaying(), closing(make(trajectory.episode)) as environment:
@@ -165,7 +168,7 @@ def _size(pixels: Any, largest: int) -> tuple[int, int]:
     return 2 * math.ceil(width * scale / 2), 2 * math.ceil(height * scale / 2)
 
 
-def _captioned(pixels: Any, size: tuple[int, int], caption: str) -> "Image":
+def _captioned(pixels: Any, size: tuple[int, int], caption: str) -> Image:
     from PIL import Image, ImageDraw
 
     picture, frame = Image.fromarray(pixels), Image.new("RGB", (size[0], size[1] + _CAPTION_HEIGHT))

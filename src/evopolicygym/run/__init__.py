@@ -1,10 +1,10 @@
 """A Run: an Agent edits, submits and reads Feedback; the Host validates, assesses and keeps the record."""
 
-from .config import AssessmentConfig, RunConfig, ValidationConfig, simple_config
-from .events import Origin
+from ..record.config import AssessmentConfig, RunConfig, ValidationConfig, simple_config
+from ..record.events import Origin
+from ..record.reader import Record, Trajectory
 from .host import resume, run
 from .observer import ConsoleProgress, RunEvent, RunObserver
-from .record import Record, Trajectory
 from .verification import Verification, verify
 
 __all__ = [

@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from .. import __version__
-from .._fields import instance_of, tuple_of
-from .._snapshot import Snapshot, StrPath
-from ..agents.invocation import AgentInvocation, AgentReport, AgentTask, CodingAgent, Usage
+from .._base.fields import instance_of, tuple_of
+from .._base.files import StrPath
+from .._base.snapshot import Snapshot
+from .._base.version import __version__
+from ..agents.invocation import AgentInvocation, AgentTask, CodingAgent
 from ..authoring.contract import Benchmark
 from ..errors import (
     AgentRunError,
@@ -20,20 +21,23 @@ from ..errors import (
     RecordError,
 )
 from ..evaluation.plans import require_benchmark
+from ..execution.linux import promises
 from ..execution.modes import Execution, SandboxExecution, or_default, policy_packages
 from ..program import Program
+from ..record import events, journal
+from ..record.config import RunConfig
+from ..record.reader import Record
+from ..record.state import RunState
+from ..record.store import Store
+from ..record.usage import AgentReport, Usage
 from ..results import RunResult, RunTerminalReason
-from ..sandbox import promises
 from ..skills import AgentSkill
-from . import events, identity, journal
-from .attempt import Attempt, describe, read_report
-from .config import RunConfig
-from .judge import Judge, host_candidates, selected
+from . import identity
+from .agent_driver import AgentDriver, describe, read_report
 from .observer import RunObserver
-from .record import Record
 from .recorder import Recorder, store_snapshot
-from .state import RunState
-from .store import Store
+from .selection import host_candidates, selected
+from .stages import Stages
 from .task import resumed_text, task_text
 
 _MAY_CHANGE = {"version", "max_cost_usd"}  # of an Agent's identity, from one start to the next
@@ -66,8 +70,8 @@ def run(
     path, execution = Path(record_to).resolve(), or_default(execution)
     _require_sandbox(execution, path)
     task = task_text(require_benchmark(benchmark), config, names, policy_packages(execution))
-    invocation, judge = _invocation(agent, task), Judge(benchmark, config, execution)
-    judge.check_splits()
+    invocation, stages = _invocation(agent, task), Stages(benchmark, config, execution)
+    stages.check_splits()
     with _hosting(path, _new_journal) as lines:
         objects = Store(path / "objects")
         started = events.RunStarted(
@@ -75,7 +79,7 @@ def run(
             __version__,
             config,
             identity.stored_benchmark(benchmark),
-            judge.pool_digest,
+            stages.pool_digest,
             store_snapshot(objects, initial_program),
             {skill.name: store_snapshot(objects, skill) for skill in skills},
             identity.stored_execution(execution),
@@ -84,7 +88,7 @@ def run(
         objects.commit()
         recorder = Recorder(Record(path, RunState(started)), lines, observer)
         recorder.append(started)
-        return _carry_on(recorder, judge, Attempt(recorder, judge, invocation, task))
+        return _carry_on(recorder, stages, AgentDriver(recorder, stages, invocation, task))
 
 
 def resume(
@@ -113,8 +117,8 @@ def resume(
             return recorder.record.result()
         execution = or_default(execution or identity.recorded_execution(state.executions[-1]))
         _require_sandbox(execution, path)
-        judge = Judge(benchmark, state.config, execution)
-        identity.require_same_episodes(recorder.record, judge)
+        stages = Stages(benchmark, state.config, execution)
+        identity.require_same_episodes(recorder.record, stages)
         identity.require_same_rewards(recorder.record, benchmark)
         task = task_text(benchmark.spec, state.config, list(state.started.skills), policy_packages(execution))
         seconds = state.config.agent_timeout_seconds - state.agent_seconds
@@ -131,13 +135,13 @@ def resume(
             recorder.append(
                 events.AgentEnded(None, None, None, state.attempts[-1].seconds, AgentReport(usage=usage))
             )
-        attempt = Attempt(recorder, judge, invocation, task) if invocation and restart else None
-        return _carry_on(recorder, judge, attempt)
+        attempt = AgentDriver(recorder, stages, invocation, task) if invocation and restart else None
+        return _carry_on(recorder, stages, attempt)
 
 
-def _carry_on(recorder: Recorder, judge: Judge, attempt: Attempt | None) -> RunResult:
+def _carry_on(recorder: Recorder, stages: Stages, attempt: AgentDriver | None) -> RunResult:
     state = recorder.state
-    with closing(judge.evaluator):
+    with closing(stages.evaluator):
         try:
             recorder.write_summary()
             if attempt:
@@ -145,7 +149,7 @@ def _carry_on(recorder: Recorder, judge: Judge, attempt: Attempt | None) -> RunR
             if attempt and state.needs_agent:
                 recorder.append(events.RunEnded(*_outcome(state), resumable=True))
             else:
-                _conclude(recorder, judge)
+                _conclude(recorder, stages)
         except BaseException:
             with suppress(OSError):
                 recorder.write_summary()
@@ -154,7 +158,7 @@ def _carry_on(recorder: Recorder, judge: Judge, attempt: Attempt | None) -> RunR
     return recorder.record.result()
 
 
-def _conclude(recorder: Recorder, judge: Judge) -> None:
+def _conclude(recorder: Recorder, stages: Stages) -> None:
     """Validation, selection and Assessment. What the journal already holds is not done again."""
     state, record, config = recorder.state, recorder.record, recorder.state.config
     if not state.candidates and state.submissions:
@@ -164,14 +168,14 @@ def _conclude(recorder: Recorder, judge: Judge) -> None:
         for name in state.candidates.submission_ids if state.candidates else ():
             if config.validation and name not in state.validated:
                 progress = recorder.progress("validation", name, config.validation.episodes_per_candidate)
-                outcome = judge.validate(record.program(name), progress)
+                outcome = stages.validate(record.program(name), progress)
                 recorder.append(events.CandidateValidated(name, recorder.store_evaluation(outcome)))
         if state.candidates and not state.final_submission_id:
             recorder.append(events.CandidateSelected(selected(state)))
         failure = "assessment_failed"
         if (final := state.final_submission_id) and config.assessment and not state.assessment:
             progress = recorder.progress("assessment", final, config.assessment.episodes)
-            outcome = judge.assess(record.program(final), progress)
+            outcome = stages.assess(record.program(final), progress)
             recorder.append(events.ProgramAssessed(final, recorder.store_evaluation(outcome)))
     except EvaluationError as error:
         recorder.append(events.RunEnded(failure, describe(error), resumable=True))

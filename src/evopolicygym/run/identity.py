@@ -5,15 +5,15 @@ from contextlib import closing
 
 import msgspec
 
-from .._json import to_json
+from .._base.json_values import to_json
 from ..authoring.contract import Benchmark
 from ..errors import BenchmarkError
 from ..evaluation.evaluator import trusted
 from ..execution.modes import Execution, ProcessExecution, SandboxExecution
-from .events import Confined, StoredBenchmark
-from .judge import Judge
-from .record import Record, Trajectory
+from ..record.events import Confined, StoredBenchmark
+from ..record.reader import Record, Trajectory
 from .replay import Diverged, replay
+from .stages import Stages
 
 
 def stored_benchmark(benchmark: Benchmark) -> StoredBenchmark:
@@ -39,8 +39,8 @@ def require_same_spec(record: Record, benchmark: Benchmark) -> None:
             raise _changed(f"its {name} was {value!r:.80} and is {given[name]!r:.80}")
 
 
-def require_same_episodes(record: Record, judge: Judge) -> None:
-    if judge.pool_digest != record.state.started.pool_digest:
+def require_same_episodes(record: Record, stages: Stages) -> None:
+    if stages.pool_digest != record.state.started.pool_digest:
         raise _changed("it plans other training Episodes")
 
 

@@ -10,10 +10,10 @@ from typing import Any, Protocol, TextIO, runtime_checkable
 
 import msgspec
 
-from .._text import plain
+from .._base.text import plain
+from ..record.events import Event, RunResumed
+from ..record.state import RunState
 from ..results import sign
-from .events import Event, RunResumed
-from .state import RunState
 
 _QUIET_SECONDS = 1  # a log needs no line for each of a hundred quick Submissions
 

@@ -3,20 +3,20 @@
 import time
 from collections.abc import Iterator, Sequence
 
-from .._files import remove_tree, replace_file
-from .._json import pretty
-from .._snapshot import Snapshot
-from .._wire import encode
+from .._base.files import remove_tree, replace_file
+from .._base.json_values import pretty
+from .._base.snapshot import Snapshot
+from .._base.wire import encode
 from ..artifacts import Artifact
 from ..authoring.contract import EpisodeRecord
-from ..evaluation.evaluator import Outcome, Progress
+from ..evaluation.evaluator import OnProgress, PlayedEvaluation
 from ..evaluation.spool import Transitions
-from . import events
-from .journal import Journal
+from ..record import events
+from ..record.journal import Journal
+from ..record.reader import Record
+from ..record.store import Store
+from ..record.summary import run_document
 from .observer import RunObserver, notify
-from .record import Record
-from .store import Store
-from .summary import run_document
 
 # Losing one of these in a power cut loses nothing, so they do not wait for the disk.
 _PASSING = (events.AgentWorking, events.EvaluationProgressed, events.HostRefused)
@@ -33,7 +33,7 @@ class Recorder:
         if self._observer:
             notify(self._observer, event, self.state)
 
-    def progress(self, stage: events.Stage, submission_id: str, total: int) -> Progress:
+    def progress(self, stage: events.Stage, submission_id: str, total: int) -> OnProgress:
         """A callback that notes how far an Evaluation is, about once a second."""
         noted = time.monotonic()
 
@@ -45,7 +45,7 @@ class Recorder:
 
         return note
 
-    def store_evaluation(self, outcome: Outcome) -> events.StoredEvaluation:
+    def store_evaluation(self, outcome: PlayedEvaluation) -> events.StoredEvaluation:
         objects, result = self.record.objects, outcome.result
         content = objects.put(encode(result.feedback.content))
         trajectories = objects.put_pieces(encode_trajectories(outcome.records))

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from .events import SubmissionPublished
-from .state import RunState
+from ..record.events import SubmissionPublished
+from ..record.state import RunState
 
 
 class Refusal(Exception):

@@ -11,12 +11,13 @@ import msgspec
 
 from ..errors import EvaluationError, ProgramError
 from ..evaluation.evaluator import trusted
-from ..execution.runtime import LoadedProgram
+from ..evaluation.policies.runtime import LoadedProgram
+from ..record import events
 from ..session import PROTOCOL, refusal
-from . import events, rules
-from .judge import Judge
+from . import rules
 from .recorder import Recorder, store_snapshot
 from .rules import Refusal
+from .stages import Stages
 from .workspace import Workspace, feedback_path
 
 
@@ -59,12 +60,17 @@ class Session:
     def __init__(
         self,
         recorder: Recorder,
-        judge: Judge,
+        stages: Stages,
         workspace: Workspace,
         instructions: str,
         secrets: Sequence[bytes],
     ) -> None:
-        self._recorder, self._state, self._judge, self._workspace = recorder, recorder.state, judge, workspace
+        self._recorder, self._state, self._stages, self._workspace = (
+            recorder,
+            recorder.state,
+            stages,
+            workspace,
+        )
         self._instructions, self._secrets = instructions, secrets
         self._deadline = (
             time.monotonic() + self._state.config.agent_timeout_seconds - self._state.agent_seconds
@@ -118,7 +124,7 @@ class Session:
         rules.check_submission(state, sum(map(len, ranges)))
         indices, name = tuple(index for indices in ranges for index in indices), state.next_submission_id
         program = self._load().program
-        outcome = self._judge.train(program, indices, recorder.progress("submission", name, len(indices)))
+        outcome = self._stages.train(program, indices, recorder.progress("submission", name, len(indices)))
         submission = events.SubmissionPublished(
             name,
             store_snapshot(recorder.record.objects, program),
@@ -140,7 +146,7 @@ class Session:
             if any(secret in program.read_bytes(path) or secret in path.encode() for secret in self._secrets):
                 raise Refusal("program_invalid", f"{path} holds a key or token. Remove it.")
         with trusted("loading a Program"):
-            loaded = self._judge.evaluator.runtime.load(program)
+            loaded = self._stages.evaluator.runtime.load(program)
         if loaded.problem:
             raise Refusal("program_invalid", loaded.problem)
         return loaded
@@ -149,7 +155,7 @@ class Session:
         loaded = self._load()
         with trusted("loading a Program"):
             problem, output = loaded.try_loading(
-                self._judge.benchmark.spec, self._state.config.episode_timeout_seconds
+                self._stages.benchmark.spec, self._state.config.episode_timeout_seconds
             )
         if problem:
             raise Refusal("program_invalid", problem)

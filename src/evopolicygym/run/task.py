@@ -3,9 +3,9 @@
 import json
 from collections.abc import Sequence
 
-from .._json import to_json
+from .._base.json_values import to_json
 from ..authoring.contract import BenchmarkSpec
-from .config import RunConfig
+from ..record.config import RunConfig
 
 # The text often travels as one argument of a command, which Linux limits to 128 KiB.
 _FIELD_BYTES = 16_000

@@ -7,19 +7,21 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
-from .._snapshot import StrPath
+from .._base.files import StrPath
 from ..authoring.contract import Benchmark
 from ..errors import BenchmarkError, ProgramError, RecordError
-from ..evaluation.evaluator import Outcome, Progress, unheard
+from ..evaluation.evaluator import OnProgress, PlayedEvaluation, ignore_progress
 from ..execution.modes import Execution, SandboxExecution
 from ..program import Program
-from . import events, identity, rules
-from .journal import read_events
-from .judge import Judge, host_candidates, selected
-from .record import Record
+from ..record import events
+from ..record.journal import read_events
+from ..record.reader import Record
+from ..record.state import RunState
+from ..record.summary import run_document
+from . import identity, rules
 from .recorder import encode_trajectories
-from .state import RunState
-from .summary import run_document
+from .selection import host_candidates, selected
+from .stages import Stages
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ def verify(
     benchmark: Benchmark,
     *,
     execution: Execution | None = None,
-    progress: Progress = unheard,
+    progress: OnProgress = ignore_progress,
 ) -> Verification:
     """Recompute digests, budget, scores and selection. The record is only read.
 
@@ -54,10 +56,10 @@ def verify(
     limits = {name: recorded[name] for name in ("packages", "memory_bytes", "file_bytes") if name in recorded}
     try:
         identity.require_same_spec(opened, benchmark)
-        judge = Judge(benchmark, opened.state.config, execution or SandboxExecution(**limits))
-        identity.require_same_episodes(opened, judge)
-        with closing(judge.evaluator):
-            for count, _ in enumerate(_Auditor(opened, judge).evaluations(), 1):
+        stages = Stages(benchmark, opened.state.config, execution or SandboxExecution(**limits))
+        identity.require_same_episodes(opened, stages)
+        with closing(stages.evaluator):
+            for count, _ in enumerate(_Auditor(opened, stages).evaluations(), 1):
                 progress(count)
         _check_derived_files(opened)
     except (_Difference, BenchmarkError, ProgramError, RecordError) as difference:
@@ -68,8 +70,8 @@ def verify(
 class _Auditor:
     """Folds the journal again, and checks each event against the state before it."""
 
-    def __init__(self, record: Record, judge: Judge) -> None:
-        self._record, self._judge, self._state = record, judge, RunState(record.state.started)
+    def __init__(self, record: Record, stages: Stages) -> None:
+        self._record, self._stages, self._state = record, stages, RunState(record.state.started)
 
     def evaluations(self) -> Iterator[None]:
         started = self._state.started
@@ -88,7 +90,7 @@ class _Auditor:
                 yield
 
     def _check(self, event: events.AnyEvent) -> None:
-        state, judge = self._state, self._judge
+        state, stages = self._state, self._stages
         match event:
             case events.SubmissionPublished():
                 self._check_submission(event)
@@ -97,7 +99,7 @@ class _Auditor:
             case events.CandidatesNamed(ids):
                 rules.check_finish(state, ids)
             case events.CandidateValidated(name, stored):
-                self._compare(f"Validation of {name}", stored, judge.validate(self._program(name)))
+                self._compare(f"Validation of {name}", stored, stages.validate(self._program(name)))
             case events.CandidateSelected(name):
                 if not state.candidates or (
                     state.config.validation and {*state.validated} != {*state.candidates.submission_ids}
@@ -106,7 +108,7 @@ class _Auditor:
                 _same("the selected Submission", name, selected(state))
             case events.ProgramAssessed(name, stored):
                 _same("the assessed Submission", name, state.final_submission_id)
-                self._compare("Assessment", stored, judge.assess(self._program(name)))
+                self._compare("Assessment", stored, stages.assess(self._program(name)))
 
     def _program(self, name: str) -> Program:
         rules.known_submission(self._state, name)
@@ -122,9 +124,9 @@ class _Auditor:
         _same(f"{name}: the Program's digest", event.program.digest, program.digest)
         for artifact in self._record.retained(event):
             self._record.store_of(name, artifact).get(artifact.sha256)
-        self._compare(name, event.evaluation, self._judge.train(program, indices))
+        self._compare(name, event.evaluation, self._stages.train(program, indices))
 
-    def _compare(self, name: str, stored: events.StoredEvaluation, outcome: Outcome) -> None:
+    def _compare(self, name: str, stored: events.StoredEvaluation, outcome: PlayedEvaluation) -> None:
         again = outcome.result
         _same(f"{name}: the number of Episodes", len(stored.episodes), len(again.episodes))
         for position, (recorded, played) in enumerate(zip(stored.episodes, again.episodes, strict=True)):

@@ -7,12 +7,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from .._files import remove_tree
-from .._json import pretty, to_json
-from .._snapshot import ProgramLimits, capture
+from .._base.files import remove_tree
+from .._base.json_values import pretty, to_json
+from .._base.snapshot import ProgramLimits, capture
 from ..program import Program
-from .events import SubmissionPublished
-from .record import Record
+from ..record.events import SubmissionPublished
+from ..record.reader import Record
 
 FEEDBACK_SCHEMA = "evopolicygym/feedback/v2"
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from ..._text import plain
+from ..._base.text import plain
 from ..options import benchmark_argument
 from ..output import json_option, print_json
 
@@ -47,7 +47,7 @@ def command(benchmark: str, options: dict[str, Any], as_json: bool) -> None:
 
 def _load(name: str, options: dict[str, Any]) -> Any:
     """Where the author's own code raised, the traceback comes before the one-line error."""
-    from ..._loading import users_traceback
+    from ..._base.loading import users_traceback
     from ...catalog import load_benchmark
     from ...errors import EvoPolicyGymError
 

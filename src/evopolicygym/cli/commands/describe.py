@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from ..._text import plain
+from ..._base.text import plain
 from ..options import benchmark_argument
 from ..output import json_option, print_json
 
@@ -22,7 +22,7 @@ def command(benchmark: str, options: dict[str, Any], budget: int, as_json: bool)
     Example:
       evopolicygym describe Acrobot-v1
     """
-    from ..._json import to_json
+    from ..._base.json_values import to_json
     from ...catalog import load_benchmark
     from ...run import simple_config
     from ...run.task import task_text

@@ -17,8 +17,8 @@ def command(as_json: bool) -> None:
     Example:
       evopolicygym doctor
     """
-    from ... import __version__
-    from ...doctor import diagnose
+    from ..._base.version import __version__
+    from ..diagnosis import diagnose
 
     found = diagnose()
     machine = {

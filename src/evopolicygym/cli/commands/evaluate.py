@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..._text import plain
+from ..._base.text import plain
 from ...errors import ConfigError
 from ..options import (
     SEED,
@@ -48,7 +48,7 @@ def command(program: Path, benchmark: str, options: dict[str, Any], as_json: boo
       evopolicygym init CartPole-v1 mine
       evopolicygym evaluate mine CartPole-v1 --episodes 32
     """
-    from ..._json import to_json
+    from ..._base.json_values import to_json
     from ...catalog import load_benchmark
     from ...evaluation import EvaluationConfig, evaluate
 
@@ -81,7 +81,7 @@ def command(program: Path, benchmark: str, options: dict[str, Any], as_json: boo
         _print_result(result, loaded.spec.primary_metric)
 
 
-def _print_result(result: "EvaluationResult", metric: str) -> None:
+def _print_result(result: EvaluationResult, metric: str) -> None:
     from statistics import stdev
 
     episodes = result.episodes

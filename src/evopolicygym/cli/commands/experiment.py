@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..._text import plain
+from ..._base.text import plain
 from ..options import execution_options
 from ..output import json_option, print_json, print_table
 
 if TYPE_CHECKING:
-    from ...experiment import Leaderboard, Plan
+    from ...analysis.standings import Leaderboard
+    from ...experiment import Plan
 
 
 @click.command()
@@ -58,7 +59,7 @@ def _say(text: str) -> None:
     click.echo(plain(text), err=True)
 
 
-def _show_plan(plan: "Plan", as_json: bool) -> None:
+def _show_plan(plan: Plan, as_json: bool) -> None:
     if as_json:
         runs = [slot._asdict() | {"step": step} for slot, step in plan.steps.items()]
         print_json({"runs": runs, "notes": plan.notes})
@@ -66,8 +67,8 @@ def _show_plan(plan: "Plan", as_json: bool) -> None:
         click.echo(plain(str(plan)))
 
 
-def _show(board: "Leaderboard", as_json: bool) -> None:
-    from ...experiment.tables import records, tables
+def _show(board: Leaderboard, as_json: bool) -> None:
+    from ...analysis.tables import records, tables
 
     if as_json:
         beats = [{"agent": a, "other": b, "probability": p} for (a, b), p in board.beats.items()]

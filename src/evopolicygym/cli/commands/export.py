@@ -36,7 +36,7 @@ def command(folder: Path, out: Path, formats: Any, as_json: bool, **given: Any) 
       evopolicygym export runs/first --out data --format parquet --format minari
     """
     from ...export import export
-    from ...reopen import recorded_benchmark
+    from ...run.reopen import recorded_benchmark
 
     with redirect_stdout(sys.stderr), counter("Percent", 100) as show:
         written = export(

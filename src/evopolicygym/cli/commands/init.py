@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from ..._text import plain
+from ..._base.text import plain
 from ..options import benchmark_argument
 from ..output import json_option, print_json
 

@@ -55,9 +55,9 @@ def command(path: Path, environment: str | None, as_json: bool, **given: Any) ->
 
 
 def _film(path: Path, as_json: bool, out: Path | None, speed: float | None, **given: Any) -> None:
-    from ...reopen import recorded_benchmark
     from ...report import find_episode, write_video
     from ...run import Record
+    from ...run.reopen import recorded_benchmark
 
     record = Record(path)
     found = find_episode(

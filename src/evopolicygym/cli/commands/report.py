@@ -35,9 +35,9 @@ def command(folder: Path, out: Path | None, replays: bool | None, as_json: bool,
       evopolicygym report runs/cartpole
     """
     from ...authoring import Benchmark
-    from ...reopen import recorded_benchmark
     from ...report import write_report
     from ...run import Record
+    from ...run.reopen import recorded_benchmark
 
     def benchmark_of(record: Record) -> Benchmark:
         name = record.state.started.origin.benchmark or record.state.started.benchmark.id

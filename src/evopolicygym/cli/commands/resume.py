@@ -25,8 +25,8 @@ def command(record: Path, close: bool, as_json: bool, **given: Any) -> None:
     Example:
       evopolicygym resume runs/cartpole
     """
-    from ...reopen import named_agent, recorded_benchmark
     from ...run import ConsoleProgress, Origin, Record, resume
+    from ...run.reopen import named_agent, recorded_benchmark
 
     opened = Record(record)
     origin = opened.state.started.origin

@@ -55,10 +55,10 @@ def command(benchmark: str, options: dict[str, Any], out: Path | None, as_json: 
       evopolicygym run CartPole-v1
       evopolicygym run LunarLander-v3 --agent claude-code:sonnet
     """
-    from ..._loading import absolute
+    from ..._base.loading import absolute
     from ...catalog import load_benchmark
-    from ...reopen import named_agent
     from ...run import ConsoleProgress, Origin, run, simple_config
+    from ...run.reopen import named_agent
     from ...skills import AgentSkill
     from ...starter import starter_program
 

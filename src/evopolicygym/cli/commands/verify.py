@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from ..._text import plain
+from ..._base.text import plain
 from ..options import execution_options
 from ..output import counter, json_option, print_json
 from ..runs import record_argument, recorded_benchmark_options
@@ -26,8 +26,8 @@ def command(
     Example:
       evopolicygym verify runs/cartpole
     """
-    from ...reopen import recorded_benchmark
     from ...run import Record, verify
+    from ...run.reopen import recorded_benchmark
 
     state = (opened := Record(record)).state
     loaded = recorded_benchmark(opened, benchmark, options)

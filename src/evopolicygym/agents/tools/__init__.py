@@ -1,0 +1,1 @@
+"""One adapter for each coding tool, and what they share."""

@@ -1,0 +1,130 @@
+"""Anthropic's Claude Code."""
+
+import dataclasses
+import math
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from ..._base.fields import Text
+from ...record.usage import AgentReport, Usage, total
+from ..invocation import COST_LEFT, AgentInvocation, AgentLogs
+from ..login import RENEWAL_PROMPT, Login
+from .install import Install
+from .reading import json_lines, report
+from .tool import COMMAND_SECONDS, Tool, flags, from_environment, user_folder, user_settings
+
+# No web search, which would run on the provider's side of the sandbox.
+TOOLS = "Bash,Read,Write,Edit,Glob,Grep"
+_KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
+_ALIASES = tuple(f"ANTHROPIC_DEFAULT_{name}_MODEL" for name in ("OPUS", "SONNET", "HAIKU"))
+_PROVIDER = (*_KEYS, *_ALIASES, "ANTHROPIC_BASE_URL", "ANTHROPIC_CUSTOM_HEADERS")
+
+
+@dataclass(frozen=True)
+class ClaudeCode(Tool):
+    model: Text | None = None
+    effort: Literal["low", "medium", "high", "xhigh", "max"] | None = None
+    executable: Text = "claude"
+
+    name = "claude-code"
+    how_to_install = "npm install -g @anthropic-ai/claude-code"
+    how_to_log_in = (
+        "run `claude auth login`, or set ANTHROPIC_API_KEY, or set CLAUDE_CODE_OAUTH_TOKEN "
+        "from `claude setup-token`"
+    )
+    limits_cost = True
+
+    def invoke(self, install: Install, task: str) -> AgentInvocation:
+        provider, login = self._access(install)
+        options = {
+            "--model": self.model,
+            "--effort": self.effort,
+            "--max-budget-usd": self.max_cost_usd and COST_LEFT,
+            "--output-format": "stream-json",
+            "--tools": TOOLS,
+            "--allowedTools": TOOLS,  # it will not skip permissions as root
+            "--permission-mode": "dontAsk",
+            "--setting-sources": "user",  # the private home's, so none from the folders above
+        }
+        headers = provider.get("ANTHROPIC_CUSTOM_HEADERS", "").splitlines()
+        return AgentInvocation(
+            (*install.command, "--print", "--verbose", "--safe-mode", *flags(options), "--", task),
+            environment={
+                **provider,
+                "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+                "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
+                "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
+                "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS": "1",  # which tell of a repository around the record
+                "CLAUDE_CODE_TMPDIR": "~/tmp",
+                "BASH_DEFAULT_TIMEOUT_MS": str(COMMAND_SECONDS * 1000),
+                "BASH_MAX_TIMEOUT_MS": str(COMMAND_SECONDS * 1000),
+            },
+            secrets=tuple(header.partition(":")[2].strip() for header in headers),
+            login=login,
+            hosts=(provider.get("ANTHROPIC_BASE_URL", "api.anthropic.com"),),
+            interruptible=True,
+            final_output=rb'^\{.*"type":"result"',
+        )
+
+    def _access(self, install: Install) -> tuple[dict[str, str], Login | None]:
+        folder = user_folder("CLAUDE_CONFIG_DIR", ".claude")
+        configured = user_settings(folder / "settings.json").get("env", {})
+        provider = {name: str(configured[name]) for name in _PROVIDER if configured.get(name)}
+        provider |= from_environment(*_PROVIDER)
+        if self.base_url:
+            provider["ANTHROPIC_BASE_URL"] = self.base_url
+        if provider.keys() & _KEYS:
+            return provider, None
+        quiet = ("--print", "--safe-mode", "--no-session-persistence", "--model=haiku", "--tools=")
+        renewal = (*install.command, *quiet, "--", RENEWAL_PROMPT)
+        login = Login(folder / ".credentials.json", ".claude/.credentials.json", _lend, renewal)
+        if login.read()[0]:
+            return provider, login
+        # A login to the Console leaves a key here.
+        key = user_settings(user_folder("CLAUDE_CONFIG_DIR", "") / ".claude.json").get("primaryApiKey")
+        self.require_login(key)
+        return provider | ({"ANTHROPIC_API_KEY": key} if key else {}), None
+
+    def read(self, logs: AgentLogs) -> AgentReport:
+        return read_stream(logs)
+
+
+def _lend(credentials: Any) -> tuple[Any, float]:
+    login = credentials["claudeAiOauth"]
+    return {"claudeAiOauth": login | {"refreshToken": None}}, (login.get("expiresAt") or math.inf) / 1000
+
+
+def read_stream(logs: AgentLogs) -> AgentReport:
+    """The counts of all events but the result are not final, so without one the usage is unknown."""
+    result: dict[str, Any] = {}
+    error = None
+    for event in json_lines(logs.stdout):
+        if event.get("type") == "result":
+            result = event
+        elif event.get("subtype") == "api_retry":
+            error = f"{event.get('error')} (status {event.get('error_status')})"
+        elif event.get("type") == "assistant":
+            error = event.get("error")
+    models = result.get("modelUsage", {})
+    guessed = any(counts.get("costBasis") == "unknown" for counts in models.values())
+    cost = None if guessed else result.get("total_cost_usd")
+    usage = dataclasses.replace(total(map(_usage, models.values())), cost_usd=cost)
+    if result.get("subtype") == "error_max_budget_usd":
+        return AgentReport(usage=usage, models=tuple(models), cost_limit_reached=True)
+    interrupted = logs.exit_status is None and result.get("subtype") == "error_during_execution"
+    if result.get("is_error") and not interrupted:
+        error = f"{error or ''} {result.get('result') or ' '.join(result.get('errors', ()))}"
+    elif result.get("permission_denials") and not interrupted:
+        denied = ", ".join(sorted({denial["tool_name"] for denial in result["permission_denials"]}))
+        message = f"It was denied the use of {denied}; see whether managed settings forbid that."
+        return AgentReport(usage=usage, models=tuple(models), failure="tool_denied", message=message)
+    return report(logs, usage, error, models)
+
+
+def _usage(counts: dict[str, int]) -> Usage:
+    cached = counts["cacheReadInputTokens"]
+    return Usage(
+        input_tokens=counts["inputTokens"] + counts["cacheCreationInputTokens"] + cached,
+        cached_input_tokens=cached,
+        output_tokens=counts["outputTokens"],
+    )

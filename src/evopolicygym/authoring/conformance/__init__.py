@@ -1,0 +1,6 @@
+"""Does a Benchmark keep its contract?"""
+
+from .checks import check_benchmark
+from .report import BenchmarkFixture, ConformanceIssue, ConformanceReport
+
+__all__ = ["BenchmarkFixture", "ConformanceIssue", "ConformanceReport", "check_benchmark"]

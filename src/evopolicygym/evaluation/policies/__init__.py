@@ -1,0 +1,1 @@
+"""Policy processes: a warm template forks a fresh one for each Episode."""

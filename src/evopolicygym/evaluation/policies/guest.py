@@ -1,0 +1,151 @@
+"""The inside of a Policy process: load the Program and answer observations."""
+
+import importlib.util
+import io
+import marshal
+import mmap
+import os
+import random
+import sys
+import traceback
+import warnings
+from typing import Any
+
+from ..._base.wire import decode, encoder
+from ...policy import PolicyContext, copy_policy_value
+from .frames import HEADER, send
+
+OUTPUT_TAIL_BYTES = 4096
+_OUTPUT_BYTES = 2**20
+_CHECKED_HASH = (3).to_bytes(4, "little")  # PEP 552
+
+_encode = encoder()
+_reserve = mmap.mmap(-1, 2**23, flags=mmap.MAP_PRIVATE)  # room to report that memory has run out
+
+
+class Output(io.RawIOBase):
+    """Standard output that drops all but its tail as it grows, so `print` neither blocks nor fills a disk."""
+
+    written = 0
+
+    def writable(self) -> bool:
+        return True
+
+    def fileno(self) -> int:
+        return 1
+
+    def write(self, data: Any) -> int:
+        if self.written > _OUTPUT_BYTES:
+            tail = read_tail(1)
+            os.ftruncate(1, 0)
+            self.written = os.pwrite(1, tail, 0)
+            os.lseek(1, 0, os.SEEK_END)
+        self.written += os.write(1, data[-OUTPUT_TAIL_BYTES:])
+        return len(data)
+
+
+def read_tail(file: int) -> bytes:
+    return os.pread(file, OUTPUT_TAIL_BYTES, max(0, os.fstat(file).st_size - OUTPUT_TAIL_BYTES))
+
+
+def serve(requests: int, replies: int) -> None:
+    read = io.BufferedReader(io.FileIO(requests)).read
+
+    def receive() -> Any:
+        return decode(read(HEADER.unpack(read(HEADER.size))[0]))
+
+    send(replies, b"")
+    task, *arguments = receive()
+    if task == "compile":
+        send(replies, _encode(_compile(*arguments)))
+        return
+    code = "exception"
+    try:
+        act = _load(*arguments).act
+        if task == "load":
+            send(replies, _encode(None))
+        while True:
+            action = act(receive())
+            code = "protocol_error"
+            message = _encode(copy_policy_value(action, "action"))
+            code = "exception"
+            send(replies, message)
+    except BaseException as error:
+        _reserve.close()
+        detail = _describe(error, arguments[0]) if code == "exception" else f"The Policy's {error}"
+        send(replies, _encode([code, detail.encode(errors="replace")[-8000:]]), failure=True)
+
+
+def _compile(paths: list[str]) -> tuple[dict[str, bytes], str | None]:
+    """Compile once for all Episodes. Returns the cache files, and what is wrong with policy.py."""
+    warnings.simplefilter("ignore")
+    caches, problem = {}, None
+    for path in paths:
+        with open(path, "rb") as file:
+            source = file.read()
+        try:
+            code = marshal.dumps(compile(source, path, "exec", dont_inherit=True))
+        except Exception as error:
+            if path == "policy.py":
+                problem = _syntax_problem(error, source)
+            continue
+        header = importlib.util.MAGIC_NUMBER + _CHECKED_HASH + importlib.util.source_hash(source)
+        if len(os.fsencode(os.path.basename(cache := importlib.util.cache_from_source(path)))) <= 255:
+            caches[cache] = header + code
+    return caches, problem
+
+
+def _syntax_problem(error: Exception, source: bytes) -> str:
+    if b"\0" in source:
+        return "policy.py holds null bytes, as UTF-16 does; save it as UTF-8"
+    if isinstance(error, SyntaxError):
+        line = (error.text or "").strip()[:200]
+        return f"{type(error).__name__} in policy.py, line {error.lineno or 1}: {error.msg}\n    {line}"
+    return f"policy.py does not compile: {type(error).__name__}: {error}"
+
+
+def _seed(seed: int) -> None:
+    """Seed the global generators, and those that the Policy creates with no seed."""
+    random.seed(seed)
+    entropy, reseed = random.Random(2**64 + seed).getrandbits, random.Random.seed
+
+    def seed_from_entropy(self: random.Random, a: Any = None, version: int = 2) -> None:
+        reseed(self, entropy(128) if a is None else a, version)
+
+    random.Random.seed = seed_from_entropy  # type: ignore[method-assign]
+    if generators := sys.modules.get("numpy.random"):
+        generators.seed([seed & 0xFFFFFFFF, seed >> 32])
+        generators.bit_generator.randbits = entropy
+
+
+def _load(folder: str, modules: list[str], fields: list[Any], seed: int) -> Any:
+    _seed(seed)
+    for name in modules:
+        sys.modules.pop(name, None)  # the Program's own modules win, as they would beside a script
+    sys.path.insert(0, folder)
+    module = __import__("policy")
+    if not hasattr(module, "make_policy"):
+        raise AttributeError("policy.py must define make_policy(context)")
+    policy = module.make_policy(PolicyContext(*fields, seed))  # type: ignore[call-arg]
+    if not callable(getattr(policy, "act", None)):
+        raise TypeError(
+            f"make_policy returned a {type(policy).__name__}, which has no act(observation) method"
+        )
+    return policy
+
+
+def _describe(error: BaseException, folder: str) -> str:
+    frames = [
+        frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename.startswith(folder)
+    ]
+    lines = traceback.format_list(frames[-8:])
+    lines.append("".join(traceback.format_exception_only(error))[:1500])
+    if isinstance(error, ModuleNotFoundError):
+        lines.append("A Policy can import its own files, the standard library, NumPy and allowed packages.")
+    elif isinstance(error, PermissionError):
+        lines.append("A Policy can use only its working directory, and no chmod, network or process.")
+    elif isinstance(error, FileNotFoundError):
+        lines.append("Relative paths start in the Program's folder, and only its files come along.")
+    elif isinstance(error, MemoryError):
+        lines.append("The Policy passed its memory limit.")
+    return "".join(lines)

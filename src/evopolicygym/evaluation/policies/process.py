@@ -1,0 +1,215 @@
+"""The Host's side of a template and of the Policy processes that it forks."""
+
+import fcntl
+import marshal
+import os
+import signal
+import socket
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ..._base.children import python_command
+from ..._base.wire import MAX_MESSAGE_BYTES, decode_untrusted
+from ...errors import EvaluationError
+from ...execution.linux import paths, promises, syscalls
+from ...execution.modes import Execution, SandboxExecution, policy_packages
+from ...results import PolicyFailureCode
+from .frames import HEADER, send
+from .guest import read_tail
+from .scratch import Scratch
+from .template import NUMBER, REAP, SPAWN
+
+_START_SECONDS = 120
+_PIPE_BYTES, _WIDE_PIPE_BYTES = 60_000, 2**20
+_ONE_THREAD = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMEXPR")
+# Settings of the machine, not secrets: without them Python may not start, or BLAS may compute otherwise.
+_INHERITED = ("LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+
+
+class PolicyFailure(Exception):
+    """The Policy's fault, as opposed to the Host's. With no detail, its process died."""
+
+    def __init__(self, code: PolicyFailureCode, detail: str | None = None) -> None:
+        self.code, self.detail = code, detail
+
+
+class Template:
+    """A warm process that has imported `preload`, and the working directory of its forks."""
+
+    def __init__(self, execution: Execution, preload: tuple[str, ...]) -> None:
+        promises.require({"processes", "files"} & {*execution.enforced})
+        root = Path(tempfile.mkdtemp(prefix="evopolicygym-")).resolve()
+        self.scratch = Scratch(root / "scratch")
+        self._control, theirs = socket.socketpair()
+        self._control.settimeout(_START_SECONDS)
+        with theirs, tempfile.TemporaryFile() as errors, syscalls.fixed_addresses():
+            self._keeper = subprocess.Popen(
+                python_command("evaluation.policies.template", "-S"),
+                stdin=theirs.fileno(),
+                stdout=errors,
+                stderr=errors,
+                cwd="/",
+                env=_environment(self.scratch.path),
+                start_new_session=True,  # Ctrl-C is for the Host
+            )
+            theirs.close()
+            try:
+                settings = {"root": str(root), "scratch": str(self.scratch.path), "preload": preload}
+                self._control.sendall(marshal.dumps(settings | _confinement(execution, root)))
+                self.pid = self._answer()
+            except BaseException as error:
+                self.close()
+                if not isinstance(error, Exception):
+                    raise
+                cause = read_tail(errors.fileno()).decode(errors="replace").strip().rpartition("\n")[2]
+                advice = ". Allow an allowed package's dependencies too" if "No module" in cause else ""
+                raise EvaluationError(
+                    f"cannot start the process that runs Policies: {cause or error}{advice}"
+                ) from error
+        self._control.settimeout(None)
+
+    def spawn(self, descriptors: list[int]) -> int:
+        socket.send_fds(self._control, [SPAWN], descriptors)
+        return self._answer()
+
+    def reap(self) -> int:
+        """Kill the last fork and return its exit code once it is gone."""
+        self._control.send(REAP)
+        return self._answer()
+
+    def _answer(self) -> int:
+        if not (answer := self._control.recv(NUMBER.size)):
+            raise EvaluationError("the process that forks Policies has died")
+        return int(NUMBER.unpack(answer)[0])
+
+    @property
+    def alive(self) -> bool:
+        return self._keeper.poll() is None and self.scratch.path.parent.exists()
+
+    def close(self) -> None:
+        with suppress(OSError):
+            self._control.shutdown(socket.SHUT_RDWR)  # a fork of the Host may hold a copy
+        self._control.close()
+        self._keeper.wait()
+
+
+def _environment(scratch: Path) -> dict[str, str]:
+    return {
+        **{name: os.environ[name] for name in _INHERITED if name in os.environ},
+        **{f"{library}_NUM_THREADS": "1" for library in _ONE_THREAD},
+        "VECLIB_MAXIMUM_THREADS": "1",
+        "MALLOC_ARENA_MAX": "2",  # each arena takes 64 MiB of the address space
+        # Reuse the memory of one large observation for the next, rather than fault it in again.
+        "MALLOC_MMAP_THRESHOLD_": str(2**25),
+        "MALLOC_TRIM_THRESHOLD_": str(2**26),
+        "PYTHONHASHSEED": "0",
+        "PYTHONUTF8": "1",
+        "PATH": os.defpath,
+        "HOME": str(scratch),
+        "TMPDIR": str(scratch),
+    }
+
+
+def _confinement(execution: Execution, root: Path) -> dict[str, Any]:
+    if not isinstance(execution, SandboxExecution):
+        return {"path": [os.path.abspath(entry) for entry in sys.path[1:]], "filters": None, "limits": {}}
+    from ...execution.linux.filters import policy_filters
+
+    packages = ("evopolicygym", "msgpack", *policy_packages(execution))
+    paths.link_packages(root / "packages", packages)
+    grants = [
+        *paths.python_grants(packages),
+        (f"{root}/packages", syscalls.READ),
+        (f"{root}/scratch", syscalls.WRITE),
+    ]
+    standard = sysconfig.get_path("stdlib")
+    extensions = [entry for entry in sys.path if entry.endswith("lib-dynload")]
+    return {
+        "path": [standard, *extensions, f"{root}/packages"],
+        "filters": policy_filters(),
+        "grants": grants if "files" in execution.enforced else None,
+        "limits": {
+            "RLIMIT_AS": execution.memory_bytes,
+            "RLIMIT_FSIZE": execution.file_bytes,
+            "RLIMIT_NOFILE": 256,
+            "RLIMIT_CORE": 0,
+        },
+    }
+
+
+class PolicyProcess:
+    """One fresh fork. Calls block without a limit: the caller's watchdog calls `kill`."""
+
+    def __init__(self, template: Template) -> None:
+        self._template = template
+        template.scratch.restore()
+        their_requests, self._requests = os.pipe()
+        replies, their_replies = os.pipe()
+        self._replies = open(replies, "rb")  # noqa: SIM115
+        self._output = _anonymous_file()
+        self._narrow = sys.platform == "linux"
+        try:
+            try:
+                self._pid = template.spawn([their_requests, their_replies, self._output])
+            finally:
+                os.close(their_requests)
+                os.close(their_replies)
+            # No Program code has run yet, so a failure here is the Host's.
+            if not self._replies.read(HEADER.size):
+                raise EvaluationError(f"a Policy process ended at its start, with status {template.reap()}")
+        except BaseException:
+            self._release()
+            raise
+
+    def tell(self, message: bytes) -> None:
+        if self._narrow and len(message) > _PIPE_BYTES:
+            self._narrow = False
+            with suppress(OSError):  # fewer turns for a large observation, if the user's quota allows
+                fcntl.fcntl(self._requests, fcntl.F_SETPIPE_SZ, _WIDE_PIPE_BYTES)
+        try:  # noqa: SIM105
+            send(self._requests, message)
+        except BrokenPipeError:
+            pass  # its last words say why
+
+    def listen(self) -> bytes:
+        """Return the next message, still encoded and unchecked, or raise `PolicyFailure`."""
+        read = self._replies.read
+        if len(header := read(4)) == 4:
+            (size,) = HEADER.unpack(header)
+            if not -10_000 < size <= MAX_MESSAGE_BYTES:
+                raise PolicyFailure("protocol_error", "The Policy wrote to a descriptor that is not its own.")
+            if len(message := read(abs(size))) == size:
+                return message
+            with suppress(ValueError):
+                match decode_untrusted(message):
+                    case [("exception" | "protocol_error") as code, bytes(detail)]:
+                        raise PolicyFailure(code, detail.decode(errors="replace"))
+        raise PolicyFailure("protocol_error")
+
+    def kill(self) -> None:
+        with suppress(ProcessLookupError):
+            os.killpg(self._pid, signal.SIGKILL)
+
+    def end(self) -> tuple[int, str]:
+        """End the process, and return its exit code and the tail of its output."""
+        try:
+            return self._template.reap(), read_tail(self._output).decode(errors="replace")
+        finally:
+            self._release()
+
+    def _release(self) -> None:
+        self._replies.close()
+        os.close(self._requests)
+        os.close(self._output)
+
+
+def _anonymous_file() -> int:
+    if sys.platform == "linux" and hasattr(os, "memfd_create"):
+        return os.memfd_create("output")
+    with tempfile.TemporaryFile() as file:
+        return os.dup(file.fileno())

@@ -1,0 +1,115 @@
+"""The warm process from which every Policy process is forked.
+
+It starts by `exec` with a clean environment, never runs a Program and never sees an Episode's
+data, so each fork begins with the same memory and none of the Host's.
+"""
+
+import gc
+import importlib
+import io
+import marshal
+import os
+import resource
+import signal
+import socket
+import struct
+import sys
+from contextlib import suppress
+from typing import Any, NoReturn
+
+from ...execution.linux import syscalls
+
+NUMBER = struct.Struct("i")
+SPAWN, REAP = b"S", b"R"
+
+# Most Policies import some of these, which would cost more than the rest of an Episode's start.
+_COMMON = ("bisect", "heapq", "json", "math", "random")
+
+
+def main() -> None:
+    control = socket.socket(fileno=os.dup(0))
+    settings = marshal.load(sys.stdin.buffer)
+    if os.fork():
+        # This process stays outside the sandbox only to clean up, which a killed Host cannot do.
+        control.close()
+        os.close(0)
+        os.wait()
+        from ..._base.files import remove_tree  # late, to keep the template small
+
+        remove_tree(settings["root"])
+        os._exit(0)
+    calls = _prepare(settings)
+    control.send(NUMBER.pack(os.getpid()))
+    _serve(control, calls, settings["scratch"])
+
+
+def _prepare(settings: dict[str, Any]) -> syscalls.Filter | None:
+    """Do once all that a fork can inherit. Imports come after the limits, so that a refusal shows here."""
+    sys.path[:] = settings["path"]
+    sys.dont_write_bytecode = True
+    if settings["filters"]:
+        syscalls.drop_privileges()
+        syscalls.restrict(settings["grants"])
+    for name, most in settings["limits"].items():
+        hard = resource.getrlimit(limit := getattr(resource, name))[1]
+        resource.setrlimit(limit, (most if hard == resource.RLIM_INFINITY else min(most, hard),) * 2)
+    for name in (*_COMMON, *settings["preload"]):
+        importlib.import_module(name)
+    if "numpy" in sys.modules:
+        importlib.import_module("numpy.random")
+    if not settings["filters"]:
+        return None
+    shared, own = map(syscalls.Filter, settings["filters"])
+    shared.load()
+    return own
+
+
+def _serve(control: socket.socket, calls: syscalls.Filter | None, scratch: str) -> NoReturn:
+    from . import guest
+
+    output = io.TextIOWrapper(guest.Output(), "utf-8", "replace", write_through=True)  # type: ignore[type-var]
+    gc.freeze()  # or a fork's first collection would copy every page
+    child = 0
+    try:
+        while True:
+            command, pipes, _, _ = socket.recv_fds(control, 1, 3)
+            if command == SPAWN:
+                if not (child := os.fork()):
+                    try:
+                        control.close()
+                        _enter(calls, scratch, pipes[2])
+                        sys.stdout = sys.stderr = output
+                        guest.serve(pipes[0], pipes[1])
+                    finally:
+                        os._exit(1)
+                for pipe in pipes:
+                    os.close(pipe)
+                control.send(NUMBER.pack(child))
+            elif command == REAP:
+                status, child = _end(child), 0
+                control.send(NUMBER.pack(status))
+            else:
+                break  # the Host has closed its end, or died
+    finally:
+        if child:
+            _end(child)
+        os._exit(0)
+
+
+def _enter(calls: syscalls.Filter | None, scratch: str, output: int) -> None:
+    os.setpgid(0, 0)
+    os.chdir(scratch)
+    os.close(0)
+    os.open(os.devnull, os.O_RDONLY)  # its own: the flags of a shared one would outlast the Episode
+    os.dup2(output, 1)
+    os.dup2(output, 2)
+    if calls:
+        syscalls.die_with_parent()
+        calls.load()
+
+
+def _end(child: int) -> int:
+    os.kill(child, signal.SIGKILL)
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(child, signal.SIGKILL)  # without the sandbox, a Policy can start processes
+    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])

@@ -1,0 +1,1 @@
+"""The format in which a Benchmark describes its observations and Actions."""
