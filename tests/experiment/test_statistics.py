@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 from scipy import stats
 
+from evopolicygym.analysis import estimates
 from evopolicygym.experiment import (
     RANDOM,
     Estimate,
     RunRow,
-    estimates,
     leaderboard,
     to_csv,
     to_latex,

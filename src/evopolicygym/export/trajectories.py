@@ -21,9 +21,8 @@ from ..authoring.contract import Benchmark
 from ..errors import BenchmarkError
 from ..gym import GymBenchmark
 from ..record import Record, Trajectory
-from ..report.video import replaying
 from ..run.identity import require_same_spec
-from ..run.replay import replay
+from ..run.replay import replay, replaying
 from .source import Source, is_held_out
 
 _SPLITS = {"submission": "train", "validation": "validation", "assessment": "held-out"}

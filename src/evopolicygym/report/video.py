@@ -25,7 +25,7 @@ from ..record import Record, Trajectory
 from ..record.episodes import RecordedEpisode
 from ..results import EpisodeSummary
 from ..run.identity import require_same_spec
-from ..run.replay import Diverged, replay
+from ..run.replay import replay, replaying
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -145,20 +145,6 @@ def _frames(
             if not number % stride or number == len(trajectory.actions):
                 yield _captioned(environment.render(), size, f"step {number}    return {total:.5g}")
                 progress(number)
-
-
-@contextmanager
-def replaying() -> Iterator[None]:
-    """Give whatever an Environment does wrong in a replay one clear line."""
-    try:
-        yield
-    except Diverged as error:
-        advice = "Install the simulator's version that made the record."
-        raise Diverged(f"the replay differs from the record: {error}. {advice}") from error
-    except EvoPolicyGymError:
-        raise
-    except Exception as error:
-        raise BenchmarkError(f"the replay failed: {type(error).__name__}: {error}") from error
 
 
 def _size(pixels: Any, largest: int) -> tuple[int, int]:

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 from ..authoring.contract import Environment, InvalidAction, Step
-from ..errors import BenchmarkError
+from ..errors import BenchmarkError, EvoPolicyGymError
 from ..record.reader import Trajectory
 
 
@@ -25,3 +26,17 @@ def replay(environment: Environment, trajectory: Trajectory) -> Iterator[Step]:
         if step.done and number < total:
             raise Diverged(f"the Episode took {total} steps and now ends after {number}")
         yield step
+
+
+@contextmanager
+def replaying() -> Iterator[None]:
+    """Give whatever an Environment does wrong in a replay one clear line."""
+    try:
+        yield
+    except Diverged as error:
+        advice = "Install the simulator's version that made the record."
+        raise Diverged(f"the replay differs from the record: {error}. {advice}") from error
+    except EvoPolicyGymError:
+        raise
+    except Exception as error:
+        raise BenchmarkError(f"the replay failed: {type(error).__name__}: {error}") from error
