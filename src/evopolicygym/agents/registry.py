@@ -35,13 +35,11 @@ def load_agent(name: str, options: Mapping[str, Any] | None = None) -> CodingAge
     adapter = load_object(known[name])
     arguments = {**({"model": model} if model else {}), **(options or {})}
     signature = inspect.signature(adapter)
+    takes_any = any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values())
     for key in arguments:
-        try:
-            signature.bind_partial(**{key: None})
-        except TypeError as error:
-            raise ConfigError(
-                f"the Agent {name} has no option {key!r}.{suggestion(key, signature.parameters)}"
-            ) from error
+        if key not in signature.parameters and not takes_any:
+            hint = suggestion(key, signature.parameters)
+            raise ConfigError(f"the Agent {name} has no option {key!r}.{hint}")
     try:
         signature.bind(**arguments)
     except TypeError as error:

@@ -1,8 +1,7 @@
 """Anthropic's Claude Code."""
 
-import dataclasses
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from ..._base.fields import Text
@@ -10,7 +9,7 @@ from ...record.usage import AgentReport, Usage, total
 from ..invocation import COST_LEFT, AgentInvocation, AgentLogs
 from ..login import RENEWAL_PROMPT, Login
 from .install import Install
-from .reading import json_lines, report
+from .reading import Entry, call, json_lines, readable, report, usage_of
 from .tool import COMMAND_SECONDS, Tool, flags, from_environment, user_folder, user_settings
 
 # No web search, which would run on the provider's side of the sandbox.
@@ -85,8 +84,33 @@ class ClaudeCode(Tool):
         self.require_login(key)
         return provider | ({"ANTHROPIC_API_KEY": key} if key else {}), None
 
-    def read(self, logs: AgentLogs) -> AgentReport:
-        return read_stream(logs)
+    @staticmethod
+    def read(logs: AgentLogs) -> AgentReport:
+        """The counts of all events but the result are not final, so without one the usage is unknown."""
+        result, error = {}, None
+        for event in json_lines(logs.stdout):
+            if event.get("type") == "result":
+                result = event
+            elif event.get("subtype") == "api_retry":
+                error = f"{event.get('error')} (status {event.get('error_status')})"
+            elif event.get("type") == "assistant":
+                error = event.get("error")
+        models = result.get("modelUsage", {})
+        usage = total(map(_usage, models.values()))
+        if all(counts.get("costBasis") != "unknown" for counts in models.values()):  # else it is a guess
+            usage = replace(usage, cost_usd=result.get("total_cost_usd"))
+        match result:
+            case {"subtype": "error_max_budget_usd"}:
+                return AgentReport(usage=usage, models=tuple(models), cost_limit_reached=True)
+            case {"subtype": "error_during_execution"} if logs.exit_status is None:
+                pass  # its answer to the Host's SIGINT
+            case {"is_error": True}:
+                error = f"{error or ''} {result.get('result') or ' '.join(result.get('errors', ()))}"
+            case {"permission_denials": [_, *_] as denials}:
+                denied = ", ".join(sorted({denial["tool_name"] for denial in denials}))
+                message = f"It was denied the use of {denied}; see whether managed settings forbid that."
+                return AgentReport(usage=usage, models=tuple(models), failure="tool_denied", message=message)
+        return report(logs, usage, error, models)
 
 
 def _lend(credentials: Any) -> tuple[Any, float]:
@@ -94,37 +118,29 @@ def _lend(credentials: Any) -> tuple[Any, float]:
     return {"claudeAiOauth": login | {"refreshToken": None}}, (login.get("expiresAt") or math.inf) / 1000
 
 
-def read_stream(logs: AgentLogs) -> AgentReport:
-    """The counts of all events but the result are not final, so without one the usage is unknown."""
-    result: dict[str, Any] = {}
-    error = None
-    for event in json_lines(logs.stdout):
-        if event.get("type") == "result":
-            result = event
-        elif event.get("subtype") == "api_retry":
-            error = f"{event.get('error')} (status {event.get('error_status')})"
-        elif event.get("type") == "assistant":
-            error = event.get("error")
-    models = result.get("modelUsage", {})
-    guessed = any(counts.get("costBasis") == "unknown" for counts in models.values())
-    cost = None if guessed else result.get("total_cost_usd")
-    usage = dataclasses.replace(total(map(_usage, models.values())), cost_usd=cost)
-    if result.get("subtype") == "error_max_budget_usd":
-        return AgentReport(usage=usage, models=tuple(models), cost_limit_reached=True)
-    interrupted = logs.exit_status is None and result.get("subtype") == "error_during_execution"
-    if result.get("is_error") and not interrupted:
-        error = f"{error or ''} {result.get('result') or ' '.join(result.get('errors', ()))}"
-    elif result.get("permission_denials") and not interrupted:
-        denied = ", ".join(sorted({denial["tool_name"] for denial in result["permission_denials"]}))
-        message = f"It was denied the use of {denied}; see whether managed settings forbid that."
-        return AgentReport(usage=usage, models=tuple(models), failure="tool_denied", message=message)
-    return report(logs, usage, error, models)
+def entries(event: dict[str, Any]) -> list[Entry] | None:
+    match event:
+        case {"type": "assistant" | "user", "message": {"content": list(blocks)}}:
+            return [_block(block) for block in blocks]
+        case {"type": "result", "is_error": True}:
+            why = event.get("result") or event.get("error") or event.get("subtype")
+            return [Entry("error", readable(why))]
+        case {"type": "system" | "result" | "stream_event" | "rate_limit_event"}:
+            return []
+    return None
+
+
+def _block(block: Any) -> Entry:
+    match block:
+        case {"type": "thinking", "thinking": text}:
+            return Entry("thinking", readable(text))
+        case {"type": "tool_use", "name": str(tool), "input": arguments}:
+            return call(tool, arguments)
+        case {"type": "tool_result"}:
+            return Entry("error" if block.get("is_error") else "result", readable(block.get("content")))
+    return Entry("message", readable(block))
 
 
 def _usage(counts: dict[str, int]) -> Usage:
-    cached = counts["cacheReadInputTokens"]
-    return Usage(
-        input_tokens=counts["inputTokens"] + counts["cacheCreationInputTokens"] + cached,
-        cached_input_tokens=cached,
-        output_tokens=counts["outputTokens"],
-    )
+    cache = counts["cacheReadInputTokens"], counts["cacheCreationInputTokens"]
+    return usage_of(counts["inputTokens"], *cache, counts["outputTokens"])

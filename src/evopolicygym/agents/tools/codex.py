@@ -8,14 +8,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import tomli_w
+
 from ..._base.fields import Text
 from ...record.redaction import secrets_in
 from ...record.usage import AgentReport, Usage, total
 from ..invocation import AgentInvocation, AgentLogs
 from ..login import RENEWAL_PROMPT, Login
 from .install import Install
-from .reading import json_lines, report
-from .tool import COMMAND_SECONDS, Tool, flags, from_environment, toml, user_folder, user_settings
+from .reading import Entry, call, json_lines, readable, report
+from .tool import COMMAND_SECONDS, Tool, flags, from_environment, user_folder, user_settings
 
 _SWITCHED_OFF = (
     *("apps", "plugins", "browser_use", "computer_use", "image_generation"),  # the account's, or the web
@@ -59,7 +61,7 @@ class Codex(Tool):
         return AgentInvocation(
             (*install.command, "exec", "--json", "--skip-git-repo-check", *options, "--", task),
             environment=variables,
-            home_files={".codex/config.toml": toml(settings)},
+            home_files={".codex/config.toml": tomli_w.dumps(settings).encode()},
             secrets=(*secrets_in(provider | {"env_key": ""}), *variables.values()),
             login=login,
             paths=_standalone_parts(Path(install.command[-1])),
@@ -71,13 +73,15 @@ class Codex(Tool):
     def _provider(self, folder: Path) -> dict[str, Any]:
         """The table of a provider other than OpenAI's own. A login goes only where Codex would send it."""
         settings = user_settings(folder / "config.toml")
-        if not (url := self.base_url):
+        has_login = (folder / "auth.json").exists()
+        url = self.base_url or (None if has_login else os.environ.get("OPENAI_BASE_URL"))
+        if not self.base_url:
             if table := settings.get("model_providers", {}).get(settings.get("model_provider")):
                 return dict(table)
-            if url := settings.get("openai_base_url"):
-                return {"name": "custom", "base_url": url, "requires_openai_auth": True}
-            if (folder / "auth.json").exists() or not (url := os.environ.get("OPENAI_BASE_URL")):
-                return {}
+            if own_url := settings.get("openai_base_url"):
+                return {"name": "custom", "base_url": own_url, "requires_openai_auth": True}
+        if not url:
+            return {}
         key = next(iter(from_environment("CODEX_API_KEY", "OPENAI_API_KEY")), None)
         return {"name": "custom", "base_url": url} | ({"env_key": key} if key else {})
 
@@ -93,18 +97,23 @@ class Codex(Tool):
         renewal = (*install.command, "exec", *quiet, RENEWAL_PROMPT)
         login = Login(folder / "auth.json", ".codex/auth.json", _lend, renewal)
         # In the order of Codex itself, so that a key meant for other programs is not billed by surprise.
-        if not (key := os.environ.get("CODEX_API_KEY")) and login.read()[0]:
+        if not os.environ.get("CODEX_API_KEY") and login.read()[0]:
             return variables, login
-        self.require_login((key := key or os.environ.get("OPENAI_API_KEY")) or provider)
+        key = os.environ.get("CODEX_API_KEY") or os.environ.get("OPENAI_API_KEY")
+        self.require_login(key or provider)
         return variables | ({"CODEX_API_KEY": key} if key else {}), None
 
     def read(self, logs: AgentLogs) -> AgentReport:
-        error, models = None, []
+        error, turns, models = None, [], []
         for event in json_lines(logs.stdout):
-            if event.get("type") in ("error", "turn.failed"):
-                error = event.get("error", event)["message"]
-            elif event.get("type") in ("item.started", "item.completed", "turn.completed"):
-                error = error if event.get("item", {}).get("type") == "error" else None
+            match event:
+                case {"type": "error", "message": why} | {"type": "turn.failed", "error": {"message": why}}:
+                    error = why
+                case {"type": "turn.completed"}:
+                    error = None
+                    turns.append(_usage(event["usage"]))
+                case {"type": "item.started" | "item.completed", "item": {"type": kind}} if kind != "error":
+                    error = None  # it got on with its work
         # Its output has counts only after a whole turn. Its session files have them after each answer.
         sessions: list[Usage] = []
         for event in json_lines(logs.kept):
@@ -115,14 +124,36 @@ class Codex(Tool):
                 models.append(content["model"])
             elif content.get("type") == "token_count" and content.get("info"):
                 sessions[-1:] = [_usage(content["info"]["total_token_usage"])]
-        turns = [_usage(e["usage"]) for e in json_lines(logs.stdout) if e.get("type") == "turn.completed"]
         return report(logs, total(turns or sessions), error, models)
 
 
+def entries(event: dict[str, Any]) -> list[Entry] | None:
+    match event:
+        case {"type": "item.started", "item": {"type": "command_execution", "command": command}}:
+            return [Entry("call", readable(command), "shell")]
+        case {"type": "item.completed", "item": dict(item)}:
+            return [_item(item)]
+        case {"type": "thread.started" | "turn.started" | "turn.completed" | "item.started" | "item.updated"}:
+            return []
+    return None
+
+
+def _item(item: dict[str, Any]) -> Entry:
+    match item:
+        case {"type": "agent_message" | "reasoning" as kind, "text": text}:
+            return Entry("thinking" if kind == "reasoning" else "message", readable(text))
+        case {"type": "command_execution", "aggregated_output": output, "exit_code": int(status)} if status:
+            return Entry("error", f"{readable(output).rstrip()}\n(exit status {status})")
+        case {"type": "command_execution", "aggregated_output": output}:
+            return Entry("result", readable(output))
+        case {"type": "error", "message": text}:
+            return Entry("error", readable(text))
+    return call(str(item.get("type")), {k: v for k, v in item.items() if k not in ("id", "type", "status")})
+
+
 def _usage(counts: dict[str, int]) -> Usage:
-    return Usage(
-        **{name: counts.get(name) for name in ("input_tokens", "cached_input_tokens", "output_tokens")}
-    )
+    names = ("input_tokens", "cached_input_tokens", "output_tokens")
+    return Usage(**{name: counts.get(name) for name in names})
 
 
 def _lend(auth: Any) -> tuple[Any, float]:

@@ -3,14 +3,17 @@
 import json
 import math
 from dataclasses import dataclass
+from typing import Any
+
+import tomli_w
 
 from ..._base.fields import Text
 from ...record.usage import AgentReport, Usage, total
 from ..invocation import AgentInvocation, AgentLogs
 from ..login import Login
 from .install import Install
-from .reading import json_lines, last_complaint, report
-from .tool import COMMAND_SECONDS, Tool, dotenv, flags, from_environment, toml, user_folder
+from .reading import Entry, answer, call, json_lines, last_complaint, readable, report
+from .tool import COMMAND_SECONDS, Tool, dotenv, flags, from_environment, user_folder
 
 _LOGIN_HOSTS = ("cloudcode-pa.googleapis.com", "oauth2.googleapis.com", "www.googleapis.com")
 _SETTINGS = {
@@ -19,9 +22,7 @@ _SETTINGS = {
     "advanced": {"ignoreLocalEnv": True, "autoConfigureMemory": False},
     "context": {"memoryBoundaryMarkers": [], "fileFiltering": {"respectGitIgnore": False}},
     "experimental": {"enableAgents": False},
-    "tools": {
-        "shell": {"enableInteractiveShell": False, "inactivityTimeout": COMMAND_SECONDS},
-    },
+    "tools": {"shell": {"enableInteractiveShell": False, "inactivityTimeout": COMMAND_SECONDS}},
 }
 _NO_WEB = {"rule": [{"toolName": ["google_web_search", "web_fetch"], "decision": "deny", "priority": 999}]}
 
@@ -54,7 +55,7 @@ class GeminiCli(Tool):
             environment=provider | {"GEMINI_CLI_NO_RELAUNCH": "true", "NO_BROWSER": "true"},
             home_files={
                 ".gemini/settings.json": json.dumps(_SETTINGS | {"security": {"auth": method}}).encode(),
-                ".gemini/policies/no-web.toml": toml(_NO_WEB),
+                ".gemini/policies/no-web.toml": tomli_w.dumps(_NO_WEB).encode(),
             },
             login=login if subscribed else None,
             hosts=_LOGIN_HOSTS if subscribed else (host,),
@@ -64,16 +65,31 @@ class GeminiCli(Tool):
 
     def read(self, logs: AgentLogs) -> AgentReport:
         result = next((event for event in json_lines(logs.stdout) if event.get("type") == "result"), {})
-        error = result.get("error", {}).get("message", "") if result.get("status") == "error" else None
-        error = error if result else last_complaint(logs, r"Attempt \d+ failed")
+        error = None if result else last_complaint(logs, r"Attempt \d+ failed")
+        if result.get("status") == "error":
+            error = result.get("error", {}).get("message", "")
         answers = {entry["id"]: entry for entry in json_lines(logs.kept) if entry.get("tokens")}.values()
         if (counts := result.get("stats", {})).get("total_tokens"):
             usage = _usage(counts["input_tokens"], counts["cached"], counts["total_tokens"])
         else:  # it was ended, or it failed
-            usage = total(
-                _usage(*map(entry["tokens"].get, ("input", "cached", "total"))) for entry in answers
-            )
+            tokens = (entry["tokens"] for entry in answers)
+            usage = total(_usage(each["input"], each.get("cached"), each["total"]) for each in tokens)
         return report(logs, usage, error, (entry["model"] for entry in answers))
+
+
+def entries(event: dict[str, Any]) -> list[Entry] | None:
+    match event:
+        case {"type": "result", "status": "error"}:
+            return [Entry("error", readable(event.get("error")))]
+        case {"type": "init"} | {"type": "result", "status": "success"}:
+            return []
+        case {"type": "tool_use", "tool_name": str(tool), "parameters": arguments}:
+            return [call(tool, arguments)]
+        case {"type": "tool_result", "tool_id": _}:
+            return [answer(event.get("output"), event.get("error"))]
+        case {"role": "assistant", "delta": True, "content": str(text)}:
+            return [Entry("piece", text)]  # joined with its neighbours
+    return None
 
 
 def _usage(given: int, cached: int, whole: int) -> Usage:

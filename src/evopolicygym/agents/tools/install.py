@@ -20,7 +20,8 @@ _NODE_PROBE = "JSON.stringify([process.execPath, ...process.report.getReport().s
 _PYTHON_PROBE = """
 import importlib.util, json, os, sys, sysconfig
 module = os.path.dirname(importlib.util.find_spec(sys.argv[1]).origin)
-print(json.dumps([sys.executable, sys.base_prefix, sysconfig.get_path("stdlib"), module, sys.path]))
+version = "%d.%d.%d" % sys.version_info[:3]
+print(json.dumps([sys.executable, sys.base_prefix, sysconfig.get_path("stdlib"), module, sys.path, version]))
 """
 
 
@@ -59,15 +60,13 @@ def python_install(executable: str, distribution: str, module: str) -> Install:
     interpreter = _interpreter(Path(executable)) or ""
     if "python" not in os.path.basename(interpreter):  # a version manager's stand-in has a Python beside it
         interpreter = os.path.join(os.path.dirname(executable), "python3")
-    python, prefix, library, code, folders = json.loads(
-        _output(interpreter, "-I", "-c", _PYTHON_PROBE, module)
-    )
-    installed = {_normal(found.name): found for found in distributions(path=folders[::-1]) if found.name}
-    needed = _required(distribution, installed, set())
-    packages = {name: path for found in needed for name, path in _entries(found)} | {module: code}
+    probed = _output(interpreter, "-I", "-c", _PYTHON_PROBE, module)
+    python, prefix, library, code, folders, python_version = json.loads(probed)
+    needed = _required(distribution, folders, python_version)
+    packages = {name: path for found in needed.values() for name, path in _entries(found)} | {module: code}
     python = os.path.realpath(python)
     paths = (python, library, *map(str, Path(prefix, "lib").glob("lib*.so*")))
-    version = installed[distribution].version if distribution in installed else "unknown"
+    version = needed[distribution].version if distribution in needed else "unknown"
     return Install((python,), version, paths, packages)
 
 
@@ -115,16 +114,19 @@ def _node_packages(package: Path, seen: set[Path]) -> Iterator[Path]:
             yield from _node_packages(found, seen)
 
 
-def _required(text: str, installed: dict[str, Distribution], seen: set[str]) -> Iterator[Distribution]:
-    """The installed distributions that a requirement such as `fsspec[http]>=1` brings in."""
-    name, *extras = map(_normal, re.findall(r"[\w.-]+", re.split(r"[<>=!~;@(]", text)[0]))
-    if name in installed and (key := str([name, *extras])) not in seen:
-        seen.add(key)
-        yield installed[name]
-        for requirement in installed[name].requires or ():
-            wanted_by = set(map(_normal, re.findall(r"extra\s*==\s*['\"](.+?)['\"]", requirement)))
-            if not wanted_by or wanted_by.intersection(extras):
-                yield from _required(requirement, installed, seen)
+def _required(root: str, folders: list[str], python: str) -> dict[str, Distribution]:
+    """The distributions in `folders` that `root` brings in under that version of Python, by name."""
+    from packaging.requirements import Requirement  # slow to import
+    from packaging.utils import canonicalize_name
+
+    installed = {canonicalize_name(one.name): one for one in distributions(path=folders[::-1]) if one.name}
+    markers = {"python_full_version": python, "python_version": python.rpartition(".")[0]}
+    wanted = [(canonicalize_name(root), "")]  # each a name and one of its extras; it grows as it is read
+    for name, extra in wanted:
+        for need in map(Requirement, installed[name].requires or () if name in installed else ()):
+            if not need.marker or need.marker.evaluate(markers | {"extra": extra}):
+                wanted += {(canonicalize_name(need.name), each) for each in ("", *need.extras)} - set(wanted)
+    return {name: installed[name] for name, _ in sorted(wanted) if name in installed}
 
 
 def _entries(distribution: Distribution) -> Iterator[tuple[str, str]]:
@@ -132,7 +134,3 @@ def _entries(distribution: Distribution) -> Iterator[tuple[str, str]]:
     names = set(re.findall(r"^[^/,\n]+", distribution.read_text("RECORD") or "", re.MULTILINE))
     for name in sorted(names - {"..", "__pycache__"}):
         yield name, str(distribution.locate_file(name))
-
-
-def _normal(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()

@@ -4,14 +4,16 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
+import tomli_w
+
 from ..._base.fields import Text
 from ...record.redaction import secrets_in
 from ...record.usage import AgentReport, Usage, total
 from ..invocation import AgentInvocation, AgentLogs
 from ..login import RENEWAL_PROMPT, Login
 from .install import Install
-from .reading import json_lines, last_complaint, report
-from .tool import Tool, flags, toml, user_folder, user_settings
+from .reading import json_lines, last_complaint, report, usage_of
+from .tool import Tool, flags, user_folder, user_settings
 
 _HOST = "https://api.moonshot.ai/v1"
 _NEVER = 2**33  # as a Unix time
@@ -46,7 +48,7 @@ class KimiCode(Tool):
         return AgentInvocation(
             (*install.command, *flags(options)),
             environment={"KIMI_DISABLE_TELEMETRY": "1", "KIMI_CODE_NO_AUTO_UPDATE": "1"},
-            home_files={".kimi-code/config.toml": toml(settings)},
+            home_files={".kimi-code/config.toml": tomli_w.dumps(settings).encode()},
             secrets=tuple(secrets_in(provider | {"oauth": None})),
             login=login,
             hosts=(provider.get("base_url", _HOST),),
@@ -65,10 +67,10 @@ class KimiCode(Tool):
 
     def read(self, logs: AgentLogs) -> AgentReport:
         answers = [entry for entry in json_lines(logs.kept) if entry.get("type") == "usage.record"]
-        last = [{}, *json_lines(logs.stdout)][-1]
+        events = list(json_lines(logs.stdout))
         error = last_complaint(logs, "error: failed to run prompt") if logs.exit_status else None
-        if not error and last.get("type") == "turn.step.retrying":
-            error = f"{last.get('status_code')} {last.get('error_message')}"
+        if not error and events and events[-1].get("type") == "turn.step.retrying":
+            error = f"{events[-1].get('status_code')} {events[-1].get('error_message')}"
         usage = total(_usage(answer["usage"]) for answer in answers)
         return report(logs, usage, error, (answer["model"] for answer in answers))
 
@@ -79,8 +81,5 @@ def _lend(token: Any) -> tuple[Any, float]:
 
 
 def _usage(counts: dict[str, int]) -> Usage:
-    return Usage(
-        input_tokens=counts["inputOther"] + counts["inputCacheRead"] + counts["inputCacheCreation"],
-        cached_input_tokens=counts["inputCacheRead"],
-        output_tokens=counts["output"],
-    )
+    cache = counts["inputCacheRead"], counts["inputCacheCreation"]
+    return usage_of(counts["inputOther"], *cache, counts["output"])

@@ -40,7 +40,7 @@ class MiniSweAgent(Tool):
         return python_install(executable, "mini-swe-agent", "minisweagent")
 
     def invoke(self, install: Install, task: str) -> AgentInvocation:
-        provider = Provider.of(self.model)
+        provider = Provider(self.model)
         key, *addresses = names = [provider.variable(end) for end in ("API_KEY", "BASE_URL", "API_BASE")]
         folder = user_folder("MSWEA_GLOBAL_CONFIG_DIR", ".config/mini-swe-agent")
         found = dotenv(folder / ".env", *names) | from_environment(*names)

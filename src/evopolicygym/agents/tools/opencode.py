@@ -3,7 +3,7 @@
 import json
 import math
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -13,16 +13,12 @@ from ..invocation import AgentInvocation, AgentLogs
 from ..login import RENEWAL_PROMPT, Login
 from .install import Install
 from .providers import Provider
-from .reading import json_lines, last_complaint, report, total_of_log
+from .reading import Entry, answer, call, json_lines, last_complaint, readable, report, total_of_log, usage_of
 from .tool import COMMAND_SECONDS, Tool, flags, from_environment, user_folder
 
 _SWITCHED_OFF = (
-    "AUTOUPDATE",
-    "MODELS_FETCH",
-    "LSP_DOWNLOAD",
-    "PROJECT_CONFIG",
-    "CLAUDE_CODE",
-    "EXTERNAL_SKILLS",
+    *("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD"),  # downloads
+    *("PROJECT_CONFIG", "CLAUDE_CODE", "EXTERNAL_SKILLS"),  # files from the folders above
 )
 _PLUGIN_LIBRARY = b'{"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}'
 _DENIED = (
@@ -44,7 +40,7 @@ class OpenCode(Tool):
     how_to_log_in = "run `opencode auth login`, or set the provider's key, such as OPENAI_API_KEY"
 
     def invoke(self, install: Install, task: str) -> AgentInvocation:
-        provider = Provider.of(self.model)
+        provider = Provider(self.model)
         url = self.base_url or os.environ.get(provider.variable("BASE_URL"))
         key = "GOOGLE_GENERATIVE_AI_API_KEY" if provider.name == "google" else provider.variable("API_KEY")
         run = (*install.command, "run", "--pure", "--title=Run", f"--model={self.model}")
@@ -58,15 +54,9 @@ class OpenCode(Tool):
         self.require_login(lent or from_environment(key) or url or provider.name == "opencode")
         subscribed = lent and lent.get("openai", {}).get("type") == "oauth"
         catalog = user_folder("XDG_CACHE_HOME", ".cache") / "opencode/models.json"  # newer than its own
+        options = {"--format": "json", "--log-level": "ERROR", "--variant": self.variant}
         return AgentInvocation(
-            (
-                *run,
-                "--format=json",
-                "--print-logs",
-                "--log-level=ERROR",
-                *flags({"--variant": self.variant}),
-                task,
-            ),
+            (*run, "--print-logs", *flags(options), task),
             environment={
                 **from_environment(key),
                 **{f"OPENCODE_DISABLE_{name}": "1" for name in _SWITCHED_OFF},
@@ -85,7 +75,7 @@ class OpenCode(Tool):
 
     def _settings(self, provider: Provider, url: str | None, key: str) -> bytes:
         # A provider that it does not know is taken to speak OpenAI's protocol.
-        served = {"options": {"baseURL": url}, "env": [key], "models": {self.model.partition("/")[2]: {}}}
+        served = {"options": {"baseURL": url}, "env": [key], "models": {provider.model: {}}}
         settings = {
             "share": "disabled",
             "snapshot": False,
@@ -111,6 +101,17 @@ class OpenCode(Tool):
         return report(logs, total_of_log(logs.stdout, steps), error)
 
 
+def entries(event: dict[str, Any]) -> list[Entry] | None:
+    match event:
+        case {"type": "tool_use", "part": {"tool": str(tool), "state": dict(state)}}:
+            return [call(tool, state.get("input")), answer(state.get("output"), state.get("error"))]
+        case {"type": "text" | "reasoning" as kind, "part": {"text": text}}:
+            return [Entry("message" if kind == "text" else "thinking", readable(text))]
+        case {"type": "step_start" | "step_finish"}:
+            return []
+    return None
+
+
 def _lend(provider: str, logins: Any) -> tuple[Any, float]:
     login = logins[provider]
     if login["type"] == "oauth" and login.get("expires"):
@@ -120,9 +121,5 @@ def _lend(provider: str, logins: Any) -> tuple[Any, float]:
 
 def _usage(step: dict[str, Any]) -> Usage:
     tokens, cache = step["tokens"], step["tokens"]["cache"]
-    return Usage(
-        input_tokens=tokens["input"] + cache["read"] + cache["write"],
-        cached_input_tokens=cache["read"],
-        output_tokens=tokens["output"] + tokens["reasoning"],
-        cost_usd=step["cost"] or None,  # it writes zero when it has no price
-    )
+    usage = usage_of(tokens["input"], cache["read"], cache["write"], tokens["output"] + tokens["reasoning"])
+    return replace(usage, cost_usd=step["cost"] or None)  # it writes zero when it has no price

@@ -1,7 +1,6 @@
 """For the tools that serve many providers: which key and which host a `provider/model` needs."""
 
 import re
-from dataclasses import dataclass
 
 from ...errors import ConfigError
 
@@ -21,20 +20,12 @@ _HOSTED = {
 _LOCAL = {"ollama": "http://localhost:11434", "ollama_chat": "http://localhost:11434"}
 
 
-@dataclass(frozen=True)
 class Provider:
-    name: str
-
-    @classmethod
-    def of(cls, model: str) -> Provider:
-        name, _, rest = model.partition("/")
-        if not name or not rest:
+    def __init__(self, model: str) -> None:
+        self.name, _, self.model = model.partition("/")
+        if not self.name or not self.model:
             raise ConfigError(f"write the model as PROVIDER/MODEL, such as openai/gpt-5.5, not {model!r}")
-        return cls(name)
-
-    @property
-    def hosted(self) -> bool:
-        return self.name in _HOSTED
+        self.hosted = self.name in _HOSTED
 
     def variable(self, suffix: str) -> str:
         return re.sub(r"\W", "_", f"{self.name}_{suffix}").upper()

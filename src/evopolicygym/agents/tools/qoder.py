@@ -1,13 +1,12 @@
 """Qoder's command line."""
 
-import dataclasses
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..._base.fields import Text
 from ...errors import ConfigError
 from ...record.usage import AgentReport, Usage
 from ..invocation import AgentInvocation, AgentLogs
-from .claude_code import TOOLS, read_stream
+from .claude_code import TOOLS, ClaudeCode
 from .install import Install
 from .tool import Tool, flags, from_environment
 
@@ -45,6 +44,6 @@ class Qoder(Tool):
         )
 
     def read(self, logs: AgentLogs) -> AgentReport:
-        report = read_stream(logs)  # its events are modelled on Claude Code's
+        report = ClaudeCode.read(logs)  # its events are modelled on Claude Code's
         known = {name: value for name, value in vars(report.usage).items() if value}  # it bills in credits
-        return dataclasses.replace(report, usage=Usage(**known))
+        return replace(report, usage=Usage(**known))

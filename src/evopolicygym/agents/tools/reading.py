@@ -5,7 +5,9 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple
+
+import msgspec
 
 from ...record.usage import AgentFailure, AgentReport, Usage, total
 from ..invocation import LOG_CUT, AgentLogs
@@ -14,6 +16,12 @@ _SIGNS: dict[AgentFailure, str] = {
     "rate_limited": r"\b429\b|(rate|usage).?limit|too many requests|quota|resource.?exhausted|credit balance",
     "not_logged_in": r"\b401\b|authenticat|unauthori[sz]ed|not logged in|\b(log|sign).?in\b|api.?key",
 }
+
+
+class Entry(NamedTuple):
+    kind: Literal["message", "thinking", "call", "result", "error", "output", "prompt", "piece", "gap"]
+    text: str
+    tool: str = ""
 
 
 def json_lines(path: Path) -> Iterator[dict[str, Any]]:
@@ -25,6 +33,12 @@ def json_lines(path: Path) -> Iterator[dict[str, Any]]:
                     yield json.loads(line)
 
 
+def usage_of(fresh: int, cache_read: int, cache_written: int, output: int) -> Usage:
+    """For a tool that counts its input in three parts."""
+    given = fresh + cache_read + cache_written
+    return Usage(input_tokens=given, cached_input_tokens=cache_read, output_tokens=output)
+
+
 def total_of_log(path: Path, parts: Iterable[Usage]) -> Usage:
     """For a tool that reports each answer by itself: the sum is unknown if the log lost its middle."""
     with path.open("rb") as lines:
@@ -33,10 +47,8 @@ def total_of_log(path: Path, parts: Iterable[Usage]) -> Usage:
 
 def report(logs: AgentLogs, usage: Usage, error: str | None, models: Iterable[str] = ()) -> AgentReport:
     """`error` is the tool's own last complaint, never text that the model or its commands wrote."""
-    failure: AgentFailure | None = None
-    if error is not None:
-        failure = _named(error) or "provider_error"
-    elif logs.exit_status and not usage.input_tokens:  # it gave up before it printed any event
+    failure = None if error is None else _named(error) or "provider_error"
+    if error is None and logs.exit_status and not usage.input_tokens:  # it gave up before any event
         error = logs.stderr.read_bytes()[-600:].decode(errors="replace")
         failure = _named(error)
     message = " ".join(re.sub(r"\x1b\[[\d;]*m", "", error or "").split())[:600]
@@ -53,3 +65,52 @@ def last_complaint(logs: AgentLogs, pattern: str) -> str | None:
 
 def _named(error: str) -> AgentFailure | None:
     return next((name for name, sign in _SIGNS.items() if re.search(sign, error, re.IGNORECASE)), None)
+
+
+def chat_entries(event: dict[str, Any]) -> list[Entry] | None:
+    """Chat messages, which are all that Kimi Code and mini-swe-agent print, and the usual form of errors."""
+    match event:
+        case {"role": "assistant", "tool_calls": list(calls)}:
+            return [Entry("message", readable(event.get("content"))), *map(_chat_call, calls)]
+        case {"role": "assistant"}:
+            return [Entry("message", readable(event.get("content")))]
+        case {"role": "tool" | "user" | "system" | "exit" as role, "content": text}:
+            return [Entry("prompt" if role in ("user", "system") else "result", readable(text))]
+        case {"role": "meta"}:
+            return []
+        case {"type": "error", "message": why} | {"type": "error" | "turn.failed", "error": why}:
+            return [Entry("error", readable(why))]
+    return None
+
+
+def _chat_call(made: Any) -> Entry:
+    match made:
+        case {"function": {"name": str(tool), "arguments": str(arguments)}}:
+            return call(tool, msgspec.json.decode(arguments))
+    return Entry("message", readable(made))
+
+
+def call(tool: str, arguments: Any) -> Entry:
+    command = arguments.get("command") if isinstance(arguments, dict) else None
+    return Entry("call", readable(command or arguments), tool)
+
+
+def answer(output: Any, error: Any) -> Entry:
+    return Entry("error", readable(error)) if error else Entry("result", readable(output))
+
+
+def readable(value: Any) -> str:
+    """JSON as people read it: text without its quotes and escapes."""
+    match value:
+        case None:
+            return ""
+        case str(text) | {"type": "text", "text": str(text)}:
+            return text
+        case {"type": "image" | "redacted_thinking" as kind}:
+            return f"[{kind}]"
+        case list():
+            return "\n".join(map(readable, value))
+        case dict():
+            texts = ((key, readable(item)) for key, item in value.items())
+            return "\n".join(key + (":\n" if "\n" in text else ": ") + text for key, text in texts)
+    return str(value)

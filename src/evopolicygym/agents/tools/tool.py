@@ -1,13 +1,12 @@
 """What every adapter of an installed coding tool does alike."""
 
-import dataclasses
 import json
 import os
-import re
 import tomllib
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from io import StringIO
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 from urllib.parse import urlsplit
@@ -83,7 +82,7 @@ class Tool(Checked, ABC):
         own = self.invoke(install, task.instructions)
         certificates = from_environment(*_CERTIFICATES)
         addresses = (*own.hosts, *from_environment(*_PROXIES).values())
-        return dataclasses.replace(
+        return replace(
             own,
             recorded_command=tuple(word.replace(task.instructions, "<task.md>") for word in own.command),
             identity={"name": self.name, "version": install.version}
@@ -105,7 +104,7 @@ class Tool(Checked, ABC):
             "not_logged_in": f"To log in, {self.how_to_log_in}.",
             "rate_limited": "Resume the Run when the limit has lifted.",
         }.get(report.failure or "")
-        return dataclasses.replace(report, message=f"{report.message} {advice}") if advice else report
+        return replace(report, message=f"{report.message} {advice}") if advice else report
 
 
 def _without_path(address: str) -> str:
@@ -140,20 +139,8 @@ def user_settings(path: Path) -> dict[str, Any]:
 
 def dotenv(path: Path, *names: str) -> dict[str, str]:
     """Of the user's `.env` file, these variables."""
+    from dotenv import dotenv_values  # slow to import
+
     text = path.read_text("utf-8-sig", "replace") if path.is_file() else ""
-    pairs = re.findall(r"""^\s*(?:export\s+)?(\w+)[ \t]*=[ \t]*["']?([^\s"']+)""", text, re.MULTILINE)
-    return {name: value for name, value in pairs if name in names}
-
-
-def toml(settings: Mapping[str, Any]) -> bytes:
-    return "".join(
-        f"{_toml_value(name)} = {_toml_value(value)}\n" for name, value in settings.items()
-    ).encode()
-
-
-def _toml_value(value: object) -> str:
-    if isinstance(value, Mapping):
-        return "{" + ", ".join(f"{_toml_value(k)} = {_toml_value(v)}" for k, v in value.items()) + "}"
-    if isinstance(value, list):
-        return f"[{', '.join(map(_toml_value, value))}]"
-    return json.dumps(value, ensure_ascii=False)
+    values = dotenv_values(stream=StringIO(text), interpolate=False)
+    return {name: value for name in names if (value := values.get(name))}
