@@ -3,7 +3,7 @@
 import numpy
 from scipy import stats
 
-from evopolicygym.experiment import estimates
+from evopolicygym.analysis import estimates
 
 SHAPES = {
     "normal": lambda rng, size: rng.normal(size=size),
