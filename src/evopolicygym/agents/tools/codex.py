@@ -8,8 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import tomli_w
-
 from ..._base.fields import Text
 from ...record.redaction import secrets_in
 from ...record.usage import AgentReport, Usage, total
@@ -17,7 +15,7 @@ from ..invocation import AgentInvocation, AgentLogs
 from ..login import RENEWAL_PROMPT, Login
 from .install import Install
 from .reading import Entry, call, json_lines, readable, report
-from .tool import COMMAND_SECONDS, Tool, flags, from_environment, user_folder, user_settings
+from .tool import COMMAND_SECONDS, Tool, flags, from_environment, toml, user_folder, user_settings
 
 _SWITCHED_OFF = (
     *("apps", "plugins", "browser_use", "computer_use", "image_generation"),  # the account's, or the web
@@ -61,7 +59,7 @@ class Codex(Tool):
         return AgentInvocation(
             (*install.command, "exec", "--json", "--skip-git-repo-check", *options, "--", task),
             environment=variables,
-            home_files={".codex/config.toml": tomli_w.dumps(settings).encode()},
+            home_files={".codex/config.toml": toml(settings)},
             secrets=(*secrets_in(provider | {"env_key": ""}), *variables.values()),
             login=login,
             paths=_standalone_parts(Path(install.command[-1])),

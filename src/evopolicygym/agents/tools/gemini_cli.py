@@ -5,15 +5,13 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-import tomli_w
-
 from ..._base.fields import Text
 from ...record.usage import AgentReport, Usage, total
 from ..invocation import AgentInvocation, AgentLogs
 from ..login import Login
 from .install import Install
 from .reading import Entry, answer, call, json_lines, last_complaint, readable, report
-from .tool import COMMAND_SECONDS, Tool, dotenv, flags, from_environment, user_folder
+from .tool import COMMAND_SECONDS, Tool, dotenv, flags, from_environment, toml, user_folder
 
 _LOGIN_HOSTS = ("cloudcode-pa.googleapis.com", "oauth2.googleapis.com", "www.googleapis.com")
 _SETTINGS = {
@@ -55,7 +53,7 @@ class GeminiCli(Tool):
             environment=provider | {"GEMINI_CLI_NO_RELAUNCH": "true", "NO_BROWSER": "true"},
             home_files={
                 ".gemini/settings.json": json.dumps(_SETTINGS | {"security": {"auth": method}}).encode(),
-                ".gemini/policies/no-web.toml": tomli_w.dumps(_NO_WEB).encode(),
+                ".gemini/policies/no-web.toml": toml(_NO_WEB),
             },
             login=login if subscribed else None,
             hosts=_LOGIN_HOSTS if subscribed else (host,),

@@ -4,8 +4,6 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
-import tomli_w
-
 from ..._base.fields import Text
 from ...record.redaction import secrets_in
 from ...record.usage import AgentReport, Usage, total
@@ -13,7 +11,7 @@ from ..invocation import AgentInvocation, AgentLogs
 from ..login import RENEWAL_PROMPT, Login
 from .install import Install
 from .reading import json_lines, last_complaint, report, usage_of
-from .tool import Tool, flags, user_folder, user_settings
+from .tool import Tool, flags, toml, user_folder, user_settings
 
 _HOST = "https://api.moonshot.ai/v1"
 _NEVER = 2**33  # as a Unix time
@@ -48,7 +46,7 @@ class KimiCode(Tool):
         return AgentInvocation(
             (*install.command, *flags(options)),
             environment={"KIMI_DISABLE_TELEMETRY": "1", "KIMI_CODE_NO_AUTO_UPDATE": "1"},
-            home_files={".kimi-code/config.toml": tomli_w.dumps(settings).encode()},
+            home_files={".kimi-code/config.toml": toml(settings)},
             secrets=tuple(secrets_in(provider | {"oauth": None})),
             login=login,
             hosts=(provider.get("base_url", _HOST),),

@@ -144,3 +144,9 @@ def dotenv(path: Path, *names: str) -> dict[str, str]:
     text = path.read_text("utf-8-sig", "replace") if path.is_file() else ""
     values = dotenv_values(stream=StringIO(text), interpolate=False)
     return {name: value for name in names if (value := values.get(name))}
+
+
+def toml(settings: Mapping[str, Any]) -> bytes:
+    import tomli_w  # only when a tool starts
+
+    return tomli_w.dumps(settings).encode()
