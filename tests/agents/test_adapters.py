@@ -2,17 +2,28 @@
 
 import json
 import os
-import time
 import tomllib
-import venv
 from pathlib import Path
 
 import gymnasium
 import pytest
-from toys import FIRST, Till, program
+from agents.stand_ins import (
+    FINISH,
+    KEY,
+    SUBMIT,
+    TASK,
+    install,
+    install_mini,
+    log,
+    play,
+    result,
+    says,
+    summary,
+    write,
+)
+from toys import Till
 
 from evopolicygym.agents import (
-    AgentTask,
     ClaudeCode,
     Codex,
     GeminiCli,
@@ -24,79 +35,9 @@ from evopolicygym.agents import (
     load_agent,
 )
 from evopolicygym.errors import AgentRunError, ConfigError
-from evopolicygym.run import resume, run, simple_config
+from evopolicygym.run import resume
 
-KEY = "dummy-key-0123456789"
-TASK = AgentTask("Do the task.")
-SUBMIT = "evopolicygym-session submit program --episodes 0 >&2"
-FINISH = f"evopolicygym-session finish {FIRST} >&2"
-
-
-@pytest.fixture(autouse=True)
-def home(tmp_path, monkeypatch):
-    """No installed tool, login or variable of this machine can be found."""
-    for name in set(os.environ) - {"LD_LIBRARY_PATH"}:
-        monkeypatch.delenv(name)
-    monkeypatch.setenv("HOME", str(tmp_path))
-    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
-    return tmp_path
-
-
-def write(name, content):
-    (path := Path.home() / name).parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(content if isinstance(content, str) else json.dumps(content))
-    path.chmod(0o755)
-    return path
-
-
-def install(name, script=""):
-    return write(f"bin/{name}", f'#!/bin/sh\n[ "$1" = --version ] && echo "tool 1.2.3" && exit\n{script}\n')
-
-
-def install_mini():
-    """An environment with mini-swe-agent, what it depends on, and a simulator."""
-    venv.create(folder := Path.home() / "env", symlinks=True)
-    packages = next(folder.glob("lib/*/site-packages"))
-    requirements = {
-        "mini-swe-agent": ["Used[more]>=1", "simulator; extra == 'dev'"],
-        "used": ["deep; extra == 'more'"],
-    }
-    for name in ("mini-swe-agent", "used", "deep", "simulator"):
-        facts = packages / f"{name.replace('-', '_')}-2.0.dist-info"
-        needs = "".join(f"Requires-Dist: {text}\n" for text in requirements.get(name, ()))
-        write(facts / "METADATA", f"Name: {name}\nVersion: 2.0\n{needs}")
-        write(facts / "RECORD", f"{name.replace('-', '')}/__init__.py,,\n../../../bin/mini,,\n")
-        write(packages / name.replace("-", "") / "__init__.py", "")
-    write("bin/mini", f"#!{folder}/bin/python\n")
-    return packages
-
-
-def says(*events):
-    return "\n".join(f"echo '{json.dumps(event)}'" for event in events)
-
-
-def result(cost=0.25, basis="list", **fields):
-    counts = {"inputTokens": 1, "cacheCreationInputTokens": 2, "cacheReadInputTokens": 4, "outputTokens": 8}
-    models = {"model-1": counts | {"costBasis": basis}}
-    return says({"type": "result", "total_cost_usd": cost, "modelUsage": models, **fields})
-
-
-def play(agent, **limits):
-    config = simple_config(4, 0, 1, **limits)
-    run(program(), Till(), agent=agent, record_to=Path.home() / "record", config=config)
-    return summary()
-
-
-def summary():
-    return json.loads((Path.home() / "record/run.json").read_bytes())
-
-
-def log(name="stderr", start=1):
-    return (Path.home() / f"record/agent/{start}/{name}.log").read_text()
-
-
-def recorded():
-    return b"".join(path.read_bytes() for path in (Path.home() / "record").rglob("*") if path.is_file())
+pytestmark = pytest.mark.usefixtures("home")
 
 
 @pytest.mark.parametrize("name", sorted(agent_names().keys() - {"optimizer"}))
@@ -135,8 +76,11 @@ def test_a_tool_gets_its_own_key_and_host_only(agent, variable, host, monkeypatc
     assert KEY.encode() in invocation.all_secrets()
     assert KEY not in f"{invocation!r} {invocation.command}"
     assert "XAI_API_KEY" not in invocation.variables()
-    assert TASK.instructions in invocation.command[-1]
-    assert invocation.recorded_command[-1].endswith("<task.md>")
+    if isinstance(agent, OpenCode):  # which reads its task from standard input
+        assert invocation.home_files["task.md"] == TASK.instructions.encode()
+    else:
+        assert TASK.instructions in invocation.command[-1]
+        assert invocation.recorded_command[-1].endswith("<task.md>")
 
 
 @pytest.mark.parametrize(
@@ -157,6 +101,11 @@ def test_a_tool_gets_its_own_key_and_host_only(agent, variable, host, monkeypatc
 def test_bad_options_are_refused(name, options, message):
     with pytest.raises(ConfigError, match=message):
         load_agent(name, options)
+
+
+def test_a_name_is_taken_in_any_letter_case():
+    assert load_agent("OPTIMIZER") == load_agent("optimizer")
+    assert load_agent("Claude-Code:Sonnet") == ClaudeCode("Sonnet")
 
 
 def test_a_package_adds_an_agent_by_entry_point(home, monkeypatch):
@@ -233,12 +182,6 @@ def app():
     assert {str(packages / "deep"), str(library)} <= set(agent["paths"])
 
 
-@pytest.fixture
-def key(monkeypatch):
-    monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
-
-
 @pytest.mark.parametrize(
     ("ending", "failure"),
     [
@@ -295,36 +238,3 @@ def test_a_tools_own_log_is_kept_without_keys_and_without_following_links(key):
     install("codex", script)
     assert play(Codex())["agent"]["usage"] == counts | {"cost_usd": None}
     assert log("kept") == json.dumps(event | {"text": "[redacted]"}) + "\n"
-
-
-def login(access, seconds):
-    tokens = {
-        "accessToken": access,
-        "refreshToken": "refresh-token",
-        "expiresAt": (time.time() + seconds) * 1000,
-    }
-    return {"claudeAiOauth": tokens, "mcpOAuth": {"token": "another-service"}}
-
-
-def test_an_expired_login_is_renewed_by_the_users_tool_and_never_copied_back():
-    file, renewed = write(".claude/.credentials.json", login("old-access", -1)), login("new-access", 3600)
-    script = f"""
-        case "$*" in *"Reply with OK"*) {says(renewed)} > {file}; exit;; esac
-        cat ~/.claude/.credentials.json | tee analysis/copy | tr a-z A-Z >&2
-        cp analysis/copy program/; {SUBMIT}; cat analysis/copy
-        echo changed > ~/.claude/.credentials.json
-    """
-    install("claude", script)
-    play(ClaudeCode())
-    assert "NEW-ACCESS" in log() and "REFRESH-TOKEN" not in log() and "ANOTHER-SERVICE" not in log()
-    assert "holds a key or token" in log()
-    assert b"new-access" not in recorded()
-    assert json.loads(file.read_bytes()) == renewed
-
-
-def test_a_renewed_login_is_not_written_through_a_link(home):
-    file, outside = write(".claude/.credentials.json", login("old-access", 3600)), write("outside", "mine")
-    install("claude", f"ln -sf {outside} ~/.claude/.credentials.json\n{SUBMIT}\necho new-access")
-    benchmark = Till(on_step=lambda *_: file.write_text(json.dumps(login("new-access", 3600))))
-    run(program(), benchmark, agent=ClaudeCode(), record_to=home / "record", config=simple_config(1, 0, 0))
-    assert (outside.read_text(), log("stdout")) == ("mine", "[redacted]\n")

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 RENEWAL_PROMPT = "Reply with OK and nothing else."
+NEVER = 2**33  # a Unix time, for a copy that must not try to refresh itself
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class Login:
     """From the file's content: the part that the Agent gets, and the Unix time at which that expires."""
     renewal: tuple[str, ...] = ()
     """A command that makes the user's own tool refresh `source`. It runs outside the sandbox."""
+    expire: Callable[[Any], Any] | None = None
+    """For a tool that refreshes only an expired login: marks the file's content as expired."""
 
     def read(self) -> tuple[Any, float]:
         """As `lend`. The part is None when the user is not logged in."""

@@ -29,7 +29,10 @@ def agent_names() -> dict[str, str]:
 def load_agent(name: str, options: Mapping[str, Any] | None = None) -> CodingAgent:
     """Build the Agent `NAME` or `NAME:MODEL`, with `options` as its constructor's arguments."""
     name, _, model = name.partition(":")
-    if name not in (known := agent_names()):
+    known = agent_names()
+    if name not in known:
+        name = next((each for each in known if each.casefold() == name.casefold()), name)
+    if name not in known:
         hint = suggestion(name, known) or " A script of your own goes with --command."
         raise ConfigError(f"there is no Agent {name!r}.{hint} Agents: {', '.join(sorted(known))}.")
     adapter = load_object(known[name])

@@ -68,6 +68,7 @@ def _agent(state: RunState) -> dict[str, Any]:
         "models": list(dict.fromkeys(m for a in state.attempts if a.ended for m in a.ended.report.models)),
         "exit_status": state.last_exit and state.last_exit.exit_status,
         "failure": state.last_exit and state.last_exit.report.failure,
+        "model_failure": state.last_exit and state.last_exit.report.model_failure,
     }
 
 

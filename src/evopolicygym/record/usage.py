@@ -10,6 +10,8 @@ from .._base.fields import Checked, Count
 type AgentFailure = Literal[
     "not_installed", "not_logged_in", "rate_limited", "tool_denied", "provider_error", "crashed"
 ]
+# The model's own failures. Such a Run is over, and is scored on what it has submitted.
+type ModelFailure = Literal["context_full", "malformed_call", "loop", "no_answer"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +34,8 @@ class AgentReport(Checked):
     models: tuple[str, ...] = ()
     """The models that answered, where the tool names them."""
     cost_limit_reached: bool = False
+    model_failure: ModelFailure | None = None
+    """Never set together with `failure`."""
 
 
 def total(parts: Iterable[Usage]) -> Usage:

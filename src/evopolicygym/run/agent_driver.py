@@ -169,13 +169,15 @@ class AgentDriver:
         status, timed_out = content
         report = read_report(self._invocation, self._folder, status, home)
         reason: RunTerminalReason = "agent_failed"
-        cause, blameless = None, dataclasses.replace(report, failure=None, message="")
+        cause, blameless = None, dataclasses.replace(report, failure=None, model_failure=None, message="")
         if self._state.candidates:
             reason, report = "finished", blameless
         elif session.fault:
             reason, cause, report = "evaluation_failed", describe(session.fault), blameless
         elif report.cost_limit_reached:
             reason, cause = "agent_exited", "the Agent reached its cost limit"
+        elif report.model_failure:
+            cause = f"{report.model_failure}: {report.message}"
         elif report.failure:
             cause = f"{report.failure}: {report.message}"
             if timed_out:  # it waited for its provider to the end, and a resume needs time

@@ -8,18 +8,19 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 INPUT, CACHED, OUTPUT = 1000, 400, 50  # tokens of each answer; the input includes the cached
-HANG = object()
+HANG, FULL, MALFORMED, EMPTY = LASTING = object(), object(), object(), object()
 _SHELL_TOOLS = ("Bash", "bash", "exec_command", "run_shell_command", "exec")
 
 
 class ScriptedModel(ThreadingHTTPServer):
-    """A step is a shell command, a (tool, arguments) pair, an HTTP status for all that follows, or HANG."""
+    """A step is a shell command or a (tool, arguments) pair. An HTTP status or one of LASTING has no end."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.script, self.requests, self.headers, self.tunnels = [], [], [], []
         self.answers, self.tls = 0, None
+        self.listed, self.paths, self.redeemed = [], [], []  # models, addresses asked, and refresh tokens
         self.hanging, self.closing = threading.Event(), threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
@@ -45,10 +46,22 @@ class _Handler(BaseHTTPRequestHandler):
         self.request.close()
 
     def do_GET(self):
-        self._send(404, "application/json", "{}")
+        if self.path.endswith("/models") and self.server.listed:
+            return self._send(200, "application/json", json.dumps({"data": self.server.listed}))
+        return self._send(404, "application/json", "{}")
 
     def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        content = self.rfile.read(int(self.headers["Content-Length"]))
+        self.server.paths.append(self.path)
+        if self.path == "/oauth/token":
+            self.server.redeemed.append(content)
+            tokens = {
+                "access_token": "renewed-access",
+                "refresh_token": "renewed-refresh",
+                "expires_in": 3600,
+            }
+            return self._send(200, "application/json", json.dumps(tokens))
+        body = json.loads(content)
         protocol = next((play for end, play in _PROTOCOLS.items() if end in self.path), None)
         if not protocol or "count_tokens" in self.path:
             return self.do_GET()
@@ -58,6 +71,8 @@ class _Handler(BaseHTTPRequestHandler):
         if step is HANG:
             self.server.hanging.set()
             return self.server.closing.wait()
+        if step is FULL:
+            return self._send(400, "application/json", json.dumps({"error": _FULL[protocol]}))
         if isinstance(step, int):
             kind = {401: "authentication_error", 429: "rate_limit_error"}.get(step, "invalid_request_error")
             error = {"type": kind, "message": kind, "code": step}
@@ -75,7 +90,7 @@ class _Handler(BaseHTTPRequestHandler):
         script = self.server.script
         offered = json.dumps([body.get("tools"), body.get("input")])
         shell = next((name for name in _SHELL_TOOLS if f'"name": "{name}"' in offered), None)
-        if script and (script[0] is HANG or isinstance(script[0], int)):
+        if script and (script[0] in LASTING or isinstance(script[0], int)):
             return script[0]
         step = script.pop(0) if script and shell else None
         step = step() if callable(step) else step
@@ -100,10 +115,12 @@ def _anthropic(body, id, call):
     usage = {"input_tokens": INPUT - CACHED, "cache_read_input_tokens": CACHED, "output_tokens": 1}
     message = {"id": id, "type": "message", "role": "assistant", "model": body["model"], "content": []}
     block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": "Done."}
-    if call:
+    if call in (MALFORMED, EMPTY):
+        delta["text"] = "<invoke" if call is MALFORMED else ""
+    elif call:
         block = {"type": "tool_use", "id": id, "name": call[0], "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(call[1])}
-    stop = {"stop_reason": "tool_use" if call else "end_turn"}
+    stop = {"stop_reason": "end_turn" if call in (None, EMPTY) else "tool_use"}
     return [
         {"type": "message_start", "message": message | {"usage": usage}},
         {"type": "content_block_start", "index": 0, "content_block": block},
@@ -116,7 +133,11 @@ def _anthropic(body, id, call):
 
 def _responses(body, id, call):
     item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Done."}]}
-    if call and isinstance(call[1], str):
+    if call is EMPTY:
+        item["content"] = []
+    elif call is MALFORMED:
+        item = {"type": "function_call", "call_id": id, "name": "exec_command", "arguments": "{"}
+    elif call and isinstance(call[1], str):
         item = {"type": "custom_tool_call", "call_id": id, "name": call[0], "input": call[1]}
     elif call:
         item = {"type": "function_call", "call_id": id, "name": call[0], "arguments": json.dumps(call[1])}
@@ -137,8 +158,11 @@ def _chat(body, id, call):
     if not call and not body.get("stream"):  # mini-swe-agent stops by a command
         call = "bash", {"command": "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT"}
     message = {"role": "assistant", "content": "Done."}
-    if call:
-        function = {"name": call[0], "arguments": json.dumps(call[1])}
+    if call is EMPTY:
+        message["content"], call = "", None
+    elif call:
+        name, arguments = ("bash", "{") if call is MALFORMED else (call[0], json.dumps(call[1]))
+        function = {"name": name, "arguments": arguments}
         message["tool_calls"] = [{"index": 0, "id": id, "type": "function", "function": function}]
     usage = {
         "prompt_tokens": INPUT,
@@ -154,7 +178,9 @@ def _chat(body, id, call):
 
 
 def _gemini(body, id, call):
-    part = {"functionCall": {"name": call[0], "args": call[1]}} if call else {"text": "Done."}
+    parts = [] if call else [{"text": "Done."}]
+    if isinstance(call, tuple):
+        parts = [{"functionCall": {"name": call[0], "args": call[1]}}]
     usage = {
         "promptTokenCount": INPUT,
         "cachedContentTokenCount": CACHED,
@@ -162,7 +188,8 @@ def _gemini(body, id, call):
         "thoughtsTokenCount": 10,
         "totalTokenCount": INPUT + OUTPUT,
     }
-    candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
+    reason = "MALFORMED_FUNCTION_CALL" if call is MALFORMED else "STOP"
+    candidate = {"content": {"role": "model", "parts": parts}, "finishReason": reason}
     return [{"candidates": [candidate], "usageMetadata": usage}]
 
 
@@ -171,4 +198,25 @@ _PROTOCOLS = {
     "/responses": _responses,
     "/chat/completions": _chat,
     ":streamGenerateContent": _gemini,
+}
+_FULL = {  # each provider's refusal of a request that is longer than the model's context
+    _anthropic: {
+        "type": "invalid_request_error",
+        "message": "prompt is too long: 201429 tokens > 200000 maximum",
+    },
+    _responses: {
+        "type": "invalid_request_error",
+        "code": "context_length_exceeded",
+        "message": "Your input exceeds the context window of this model.",
+    },
+    _chat: {
+        "type": "invalid_request_error",
+        "code": "context_length_exceeded",
+        "message": "This model's maximum context length is 401 tokens. Your messages have 429 tokens.",
+    },
+    _gemini: {
+        "code": 400,
+        "status": "INVALID_ARGUMENT",
+        "message": "The input token count (1048577) exceeds the maximum number of tokens allowed (1048576).",
+    },
 }

@@ -4,7 +4,6 @@ import base64
 import hashlib
 import json
 import os
-import runpy
 import socket
 import ssl
 import subprocess
@@ -14,12 +13,11 @@ from pathlib import Path
 
 import psutil
 import pytest
+from agents.real import scripted_model
+from agents.real.scripted_model import EMPTY, FULL, HANG, MALFORMED, ScriptedModel
 
 TOOLS = os.environ.get("EVOPOLICYGYM_TEST_TOOLS")
 pytestmark = pytest.mark.skipif(not TOOLS, reason="needs the fresh install that .ci/agents makes")
-
-scripted = runpy.run_path(str(Path(__file__).with_name("scripted_model.py")))
-HANG = scripted["HANG"]
 
 KEY = "dummy-key-0123456789"
 PERSONAL = "PERSONAL-NOTE"
@@ -82,14 +80,15 @@ class Operator:
 
     def tokens(self):
         each = {"input_tokens": "INPUT", "cached_input_tokens": "CACHED", "output_tokens": "OUTPUT"}
-        return {name: scripted[count] * self.model.answers for name, count in each.items()}
+        return {name: getattr(scripted_model, count) * self.model.answers for name, count in each.items()}
 
-    def serve_by_name(self):
+    def serve_by_name(self, *more_names):
         """The model as https://model.test, which only the operator's own proxy, on loopback, knows."""
         key, certificate = self.folder / "tls.key", self.folder / "tls.pem"
         request = (
             "req -x509 -newkey rsa:2048 -nodes -subj /CN=model.test -addext subjectAltName=DNS:model.test"
         )
+        request += "".join(f",DNS:{name}" for name in more_names)
         request += " -addext basicConstraints=critical,CA:FALSE"
         openssl = [f"{TOOLS}/openssl", *request.split(), "-keyout", key, "-out", certificate]
         subprocess.run(openssl, check=True, capture_output=True)
@@ -108,7 +107,7 @@ def _node_version():
 @pytest.fixture
 def operator(tmp_path):
     assert [name for _, name in socket.if_nameindex()] == ["lo"], "these tests run only without a network"
-    model = scripted["ScriptedModel"]()
+    model = ScriptedModel()
     yield Operator(tmp_path, model)
     model.close()
 
@@ -147,6 +146,7 @@ def test_a_whole_run(operator, name):
     assert b"EPISODES_USED" in (operator.record / "agent/1/stdout.log").read_bytes()
     assert "EPISODES_USED" in told and "Permission denied" in told and "No module named" in told
     assert PERSONAL not in told
+    assert json.dumps((operator.record / "agent/1/task.md").read_text().strip())[1:-1] in told
     offered = json.dumps(
         [tool.get("function", tool).get("name", tool) for tool in operator.model.requests[-1]["tools"]]
     )
@@ -212,6 +212,33 @@ def test_the_usage_outlives_a_killed_host(operator, name):
     usage = operator.resume([], "--close")["agent"]["usage"]
     assert operator.tokens().items() <= usage.items()
     assert bool(usage["cost_usd"]) == AGENTS[name][3]
+
+
+@pytest.mark.parametrize(
+    ("name", "script", "failure"),
+    [
+        *((name, [FULL], "context_full") for name in AGENTS),
+        *((name, [MALFORMED], "malformed_call") for name in ("claude-code", "gemini-cli", "mini-swe-agent")),
+        *((name, ["echo again"] * 14, "loop") for name in ("gemini-cli", "kimi-code")),
+        ("gemini-cli", [EMPTY], None),
+    ],
+)
+def test_a_failure_of_the_model_is_named_and_scored(operator, name, script, failure):
+    document = operator.run(name, [SUBMIT, *script])
+    assert (document["agent"]["model_failure"], document["agent"]["failure"]) == (failure, None)
+    assert document["host_picked"] and document["assessment"] and not document["resumable"]
+    if (name, failure) != ("gemini-cli", "loop"):  # it does not count the answers that it breaks off
+        assert operator.tokens().items() <= document["agent"]["usage"].items()
+
+
+@pytest.mark.parametrize("name", ["codex", "opencode", "kimi-code"])
+def test_a_local_model_is_compacted_and_that_is_counted(operator, name, monkeypatch):
+    operator.model.listed = [{"id": "any", "max_model_len": 64_000}]
+    monkeypatch.setattr(scripted_model, "INPUT", 62_000)
+    document = operator.run(name, [SUBMIT, "echo more", FINISH])
+    assert document["terminal_reason"] == "finished", document["cause"]
+    assert operator.model.answers > 4
+    assert operator.tokens().items() <= document["agent"]["usage"].items()
 
 
 def test_a_cost_limit_holds_across_a_resume(operator):
@@ -297,6 +324,71 @@ def test_claude_code_follows_a_login_that_is_renewed_during_the_run(operator):
     assert document["terminal_reason"] == "finished", document["cause"]
     assert _token("second") in operator.model.headers[-1]
     assert _token("second").encode() not in operator.recorded()
+
+
+def test_opencode_renews_a_login_before_it_expires(operator):
+    operator.serve_by_name("auth.openai.com", "chatgpt.com")  # names that it does not let us change
+    soon = {"type": "oauth", "access": "first", "refresh": KEY, "expires": int(time.time() + 100) * 1000}
+    file = operator.write("home/.local/share/opencode/auth.json", {"openai": soon})
+    operator.model.script = [None, SUBMIT, FINISH]
+    options = ["--agent", "opencode:openai/gpt-5.5", "--validation", "0", "--assessment", "2"]
+    operator.command("run", "CartPole-v1", "--out", operator.record, *options).communicate()
+    assert len(operator.model.redeemed) == 1
+    assert json.loads(file.read_bytes())["openai"]["refresh"] == "renewed-refresh"
+    assert len(operator.model.headers) > 1 and all(
+        "renewed-access" in sent for sent in operator.model.headers
+    )
+
+
+@pytest.mark.parametrize(
+    ("agent", "files", "path"),
+    [
+        ("codex", {".codex/config.toml": 'model_provider = "ollama"\nmodel = "small"'}, "/oss/responses"),
+        (
+            "claude-code",
+            {".claude/settings.json": '{"env": {"ANTHROPIC_BASE_URL": "URL/settings"}}'},
+            "/settings/",
+        ),
+        (
+            "claude-code:sonnet",
+            {
+                ".claude/settings.json": """{"env": {"CLAUDE_CODE_USE_BEDROCK": "1", "AWS_REGION": "eu-west-1",
+                "AWS_BEARER_TOKEN_BEDROCK": "dummy-token", "ANTHROPIC_BEDROCK_BASE_URL": "URL/bedrock"}}"""
+            },
+            "/bedrock/model/",
+        ),
+        (
+            "gemini-cli:gemini-2.5-pro",
+            {
+                ".gemini/.env": "GOOGLE_GENAI_USE_VERTEXAI=true\nGOOGLE_API_KEY=k\nGOOGLE_VERTEX_BASE_URL=URL/vertex"
+            },
+            "/vertex/",
+        ),
+        (
+            "opencode:openai/gpt-5.5",
+            {
+                ".config/opencode/opencode.json": '{"provider": {"openai": {"options": {"baseURL": "URL/own"}}}}'
+            },
+            "/own/",
+        ),
+        (
+            "mini-swe-agent:ollama_chat/small",
+            {".config/mini-swe-agent/.env": "OLLAMA_API_BASE=URL"},
+            "/api/chat",
+        ),
+    ],
+)
+def test_the_users_own_provider_is_asked(operator, agent, files, path):
+    url = operator.model.url
+    operator.environment |= dict.fromkeys(("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY"), KEY)
+    operator.environment |= {"CODEX_OSS_BASE_URL": f"{url}/oss", "ANTHROPIC_BASE_URL": f"{url}/environment"}
+    for name, content in files.items():
+        operator.write(f"home/{name}", content.replace("URL/", f"{url}/").replace("=URL", f"={url}"))
+    with operator.command("run", "CartPole-v1", "--out", operator.record, "--agent", agent) as host:
+        while host.poll() is None and not any(path in asked for asked in operator.model.paths):
+            time.sleep(0.1)
+        host.terminate()
+    assert any(asked.startswith(path) for asked in operator.model.paths), operator.model.paths
 
 
 def test_qoder_starts_and_says_that_it_is_not_logged_in(operator):

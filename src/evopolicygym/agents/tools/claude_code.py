@@ -1,22 +1,28 @@
 """Anthropic's Claude Code."""
 
 import math
+import os
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Literal
 
 from ..._base.fields import Text
+from ...errors import AgentRunError
 from ...record.usage import AgentReport, Usage, total
 from ..invocation import COST_LEFT, AgentInvocation, AgentLogs
 from ..login import RENEWAL_PROMPT, Login
+from .failures import report
 from .install import Install
-from .reading import Entry, call, json_lines, readable, report, usage_of
-from .tool import COMMAND_SECONDS, Tool, flags, from_environment, user_folder, user_settings
+from .reading import Entry, call, json_lines, readable, usage_of
+from .tool import COMMAND_SECONDS, Tool, flags, user_folder, user_settings
 
 # No web search, which would run on the provider's side of the sandbox.
 TOOLS = "Bash,Read,Write,Edit,Glob,Grep"
 _KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
 _ALIASES = tuple(f"ANTHROPIC_DEFAULT_{name}_MODEL" for name in ("OPUS", "SONNET", "HAIKU"))
 _PROVIDER = (*_KEYS, *_ALIASES, "ANTHROPIC_BASE_URL", "ANTHROPIC_CUSTOM_HEADERS")
+_CLOUDS = ("BEDROCK", "VERTEX", "FOUNDRY", "MANTLE", "ANTHROPIC_AWS", "ANTHROPIC_GOOGLE_CLOUD", "GATEWAY")
+_CLOUD_KEYS = {"BEDROCK": "AWS_BEARER_TOKEN_BEDROCK", "FOUNDRY": "ANTHROPIC_FOUNDRY_API_KEY"}  # models only
 
 
 @dataclass(frozen=True)
@@ -34,7 +40,21 @@ class ClaudeCode(Tool):
     limits_cost = True
 
     def invoke(self, install: Install, task: str) -> AgentInvocation:
-        provider, login = self._access(install)
+        folder = user_folder("CLAUDE_CONFIG_DIR", ".claude")
+        settings = user_settings(folder / "settings.json")
+        # As in Claude Code itself, its settings come before the environment.
+        given = {name: str(value) for name, value in (os.environ | settings.get("env", {})).items() if value}
+        provider = {name: given[name] for name in (*_PROVIDER, *self.variables) if name in given}
+        if self.base_url:
+            provider["ANTHROPIC_BASE_URL"] = self.base_url
+        hosts, login = [provider.get("ANTHROPIC_BASE_URL", "api.anthropic.com")], None
+        if not self.base_url and (cloud := _chosen_cloud(given)):
+            provider, hosts = self._cloud(cloud, given), _cloud_hosts(cloud, given)
+        elif not provider.keys() & _KEYS:
+            if settings.get("apiKeyHelper"):
+                raise AgentRunError("the apiKeyHelper of claude-code cannot be lent; set ANTHROPIC_API_KEY")
+            key, login = self._stored_login(install, folder)
+            provider |= key
         options = {
             "--model": self.model,
             "--effort": self.effort,
@@ -60,29 +80,30 @@ class ClaudeCode(Tool):
             },
             secrets=tuple(header.partition(":")[2].strip() for header in headers),
             login=login,
-            hosts=(provider.get("ANTHROPIC_BASE_URL", "api.anthropic.com"),),
+            hosts=tuple(hosts),
             interruptible=True,
             final_output=rb'^\{.*"type":"result"',
         )
 
-    def _access(self, install: Install) -> tuple[dict[str, str], Login | None]:
-        folder = user_folder("CLAUDE_CONFIG_DIR", ".claude")
-        configured = user_settings(folder / "settings.json").get("env", {})
-        provider = {name: str(configured[name]) for name in _PROVIDER if configured.get(name)}
-        provider |= from_environment(*_PROVIDER)
-        if self.base_url:
-            provider["ANTHROPIC_BASE_URL"] = self.base_url
-        if provider.keys() & _KEYS:
-            return provider, None
+    def _cloud(self, cloud: str, given: dict[str, str]) -> dict[str, str]:
+        """The variables that lead to a cloud's copy of the models. Anthropic's own keys stay behind."""
+        key = _CLOUD_KEYS.get(cloud, "")
+        if key not in given:
+            self.require_variables(f"CLAUDE_CODE_USE_{cloud}", "its credentials")
+        names = {key, "AWS_REGION", "CLOUD_ML_REGION", "ANTHROPIC_CUSTOM_HEADERS", *_ALIASES, *self.variables}
+        starts = (f"CLAUDE_CODE_USE_{cloud}", f"CLAUDE_CODE_SKIP_{cloud}_", f"ANTHROPIC_{cloud}_")
+        return {name: value for name, value in given.items() if name in names or name.startswith(starts)}
+
+    def _stored_login(self, install: Install, folder: Path) -> tuple[dict[str, str], Login | None]:
         quiet = ("--print", "--safe-mode", "--no-session-persistence", "--model=haiku", "--tools=")
         renewal = (*install.command, *quiet, "--", RENEWAL_PROMPT)
         login = Login(folder / ".credentials.json", ".claude/.credentials.json", _lend, renewal)
         if login.read()[0]:
-            return provider, login
+            return {}, login
         # A login to the Console leaves a key here.
         key = user_settings(user_folder("CLAUDE_CONFIG_DIR", "") / ".claude.json").get("primaryApiKey")
         self.require_login(key)
-        return provider | ({"ANTHROPIC_API_KEY": key} if key else {}), None
+        return ({"ANTHROPIC_API_KEY": key} if key else {}), None
 
     @staticmethod
     def read(logs: AgentLogs) -> AgentReport:
@@ -105,12 +126,40 @@ class ClaudeCode(Tool):
             case {"subtype": "error_during_execution"} if logs.exit_status is None:
                 pass  # its answer to the Host's SIGINT
             case {"is_error": True}:
-                error = f"{error or ''} {result.get('result') or ' '.join(result.get('errors', ()))}"
-            case {"permission_denials": [_, *_] as denials}:
+                said = result.get("result") or " ".join(result.get("errors", ()))
+                error = f"{result.get('terminal_reason', '')} {error or ''} {said}"
+                if result.get("stop_reason") == "refusal":
+                    error = f"The response was blocked: {said}"
+            case {"permission_denials": [_, *_] as denials} if _kept_from_work(logs, denials):
                 denied = ", ".join(sorted({denial["tool_name"] for denial in denials}))
                 message = f"It was denied the use of {denied}; see whether managed settings forbid that."
                 return AgentReport(usage=usage, models=tuple(models), failure="tool_denied", message=message)
         return report(logs, usage, error, models)
+
+
+def _chosen_cloud(given: dict[str, str]) -> str | None:
+    switches = {cloud: given.get(f"CLAUDE_CODE_USE_{cloud}", "").lower() for cloud in _CLOUDS}
+    return next((cloud for cloud in _CLOUDS if switches[cloud] in ("1", "true", "yes", "on")), None)
+
+
+def _cloud_hosts(cloud: str, given: dict[str, str]) -> list[str]:
+    if url := given.get(f"ANTHROPIC_{cloud}_BASE_URL"):
+        return [url]
+    if cloud == "BEDROCK":
+        region = given.get("AWS_REGION", "us-east-1")
+        return [f"bedrock-runtime.{region}.amazonaws.com", f"bedrock.{region}.amazonaws.com"]
+    if cloud == "FOUNDRY" and (resource := given.get("ANTHROPIC_FOUNDRY_RESOURCE")):
+        return [f"{resource}.services.ai.azure.com"]
+    return []
+
+
+def _kept_from_work(logs: AgentLogs, denials: list[dict[str, Any]]) -> bool:
+    """A model that has its shell and its Session could have gone on, whatever else it was denied."""
+    denied = [str(denial.get("tool_input")) for denial in denials if denial["tool_name"] == "Bash"]
+    asked = [
+        entry for event in json_lines(logs.stdout) for entry in entries(event) or () if entry.tool == "Bash"
+    ]
+    return len(denied) >= len(asked) or any("evopolicygym-session" in command for command in denied)
 
 
 def _lend(credentials: Any) -> tuple[Any, float]:

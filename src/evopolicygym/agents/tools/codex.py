@@ -13,8 +13,10 @@ from ...record.redaction import secrets_in
 from ...record.usage import AgentReport, Usage, total
 from ..invocation import AgentInvocation, AgentLogs
 from ..login import RENEWAL_PROMPT, Login
+from .failures import report
 from .install import Install
-from .reading import Entry, call, json_lines, readable, report
+from .providers import served_context
+from .reading import Entry, call, json_lines, readable, total_of_log
 from .tool import COMMAND_SECONDS, Tool, flags, from_environment, toml, user_folder, user_settings
 
 _SWITCHED_OFF = (
@@ -22,6 +24,7 @@ _SWITCHED_OFF = (
     "unified_exec_tty",  # the sandbox has no terminals
     "unbounded_connection_retries",  # or an outage would use up the Agent's time
 )
+_LOCAL_PORTS = {"ollama": 11434, "lmstudio": 1234}  # built-in providers, which need no table
 
 
 @dataclass(frozen=True)
@@ -37,8 +40,19 @@ class Codex(Tool):
 
     def invoke(self, install: Install, task: str) -> AgentInvocation:
         folder = user_folder("CODEX_HOME", ".codex")
-        provider = self._provider(folder)
-        variables, login = self._access(install, folder, provider)
+        configured = user_settings(folder / "config.toml")
+        name, provider = self._provider(configured, folder)
+        own_service = name == "openai" or provider.get("requires_openai_auth")
+        variables = from_environment(
+            provider.get("env_key", ""), *provider.get("env_http_headers", {}).values()
+        )
+        key, login = self._access(install, folder, required=not provider) if own_service else ({}, None)
+        variables |= key
+        # Its default model, and what it knows of context windows, hold for OpenAI alone.
+        model = self.model or (None if own_service or self.base_url else configured.get("model"))
+        context = served_context(provider.get("base_url"), model, variables.get(provider.get("env_key", "")))
+        if model == configured.get("model") and not own_service:
+            context = configured.get("model_context_window", context)
         settings = {
             "approval_policy": "never",
             "web_search": "disabled",
@@ -50,56 +64,61 @@ class Codex(Tool):
             "project_root_markers": [],  # nothing from the folders above
             "background_terminal_max_timeout": COMMAND_SECONDS * 1000,
             "features": dict.fromkeys(_SWITCHED_OFF, False) | {"view_image": self.view_image},
-            **({"model_reasoning_effort": self.reasoning_effort} if self.reasoning_effort else {}),
-            **({"model_provider": "custom", "model_providers": {"custom": provider}} if provider else {}),
+            "model_reasoning_effort": self.reasoning_effort,
+            "model_context_window": context,
+            "model_provider": name,
+            "model_providers": {name: provider} if provider else None,
         }
         # Its own sandbox cannot start inside ours, and would block the Session.
-        options = flags({"--sandbox": "danger-full-access", "--model": self.model})
+        options = flags({"--sandbox": "danger-full-access", "--model": model})
         subscribed = login and "tokens" in login.read()[0]
+        usual_host = "chatgpt.com" if subscribed else "api.openai.com"
+        host = provider.get("base_url") or (usual_host if name in ("openai", "custom") else None)
         return AgentInvocation(
             (*install.command, "exec", "--json", "--skip-git-repo-check", *options, "--", task),
+            identity={"model": model} if model else {},
             environment=variables,
             home_files={".codex/config.toml": toml(settings)},
             secrets=(*secrets_in(provider | {"env_key": ""}), *variables.values()),
             login=login,
             paths=_standalone_parts(Path(install.command[-1])),
-            hosts=(provider.get("base_url") or ("chatgpt.com" if subscribed else "api.openai.com"),),
+            hosts=(host,) if host else (),
             kept_logs=".codex/sessions/*.jsonl",
             final_output=rb'^\{"type":"turn\.(completed|failed)"',
         )
 
-    def _provider(self, folder: Path) -> dict[str, Any]:
-        """The table of a provider other than OpenAI's own. A login goes only where Codex would send it."""
-        settings = user_settings(folder / "config.toml")
-        has_login = (folder / "auth.json").exists()
-        url = self.base_url or (None if has_login else os.environ.get("OPENAI_BASE_URL"))
-        if not self.base_url:
-            if table := settings.get("model_providers", {}).get(settings.get("model_provider")):
-                return dict(table)
-            if own_url := settings.get("openai_base_url"):
-                return {"name": "custom", "base_url": own_url, "requires_openai_auth": True}
-        if not url:
-            return {}
-        key = next(iter(from_environment("CODEX_API_KEY", "OPENAI_API_KEY")), None)
-        return {"name": "custom", "base_url": url} | ({"env_key": key} if key else {})
+    def _provider(self, configured: dict[str, Any], folder: Path) -> tuple[str, dict[str, Any]]:
+        """The provider's name and its table. A login goes only where Codex would send it."""
+        if self.base_url:
+            return "custom", _with_key(self.base_url)
+        name = configured.get("model_provider", "openai")
+        if name in _LOCAL_PORTS:
+            port = os.environ.get("CODEX_OSS_PORT") or _LOCAL_PORTS[name]
+            address = os.environ.get("CODEX_OSS_BASE_URL") or f"http://localhost:{port}/v1"
+            return "custom", {"name": name, "base_url": address}
+        if name != "openai":
+            table = configured.get("model_providers", {}).get(name, {})
+            if "name" in table:  # the table of a built-in provider may not have one
+                return "custom", table
+            if "base_url" not in table:
+                self.require_variables(f"the provider {name!r}", "AWS_BEARER_TOKEN_BEDROCK,AWS_REGION")
+            return name, table
+        if url := configured.get("openai_base_url"):
+            return "custom", {"name": "custom", "base_url": url, "requires_openai_auth": True}
+        if (url := os.environ.get("OPENAI_BASE_URL")) and not (folder / "auth.json").exists():
+            return "custom", _with_key(url)
+        return "openai", {}
 
-    def _access(
-        self, install: Install, folder: Path, provider: dict[str, Any]
-    ) -> tuple[dict[str, str], Login | None]:
-        variables = from_environment(
-            provider.get("env_key", ""), *provider.get("env_http_headers", {}).values()
-        )
-        if provider and not provider.get("requires_openai_auth"):
-            return variables, None
+    def _access(self, install: Install, folder: Path, required: bool) -> tuple[dict[str, str], Login | None]:
         quiet = ("--ephemeral", "--ignore-user-config", "--skip-git-repo-check", "--sandbox=read-only")
         renewal = (*install.command, "exec", *quiet, RENEWAL_PROMPT)
         login = Login(folder / "auth.json", ".codex/auth.json", _lend, renewal)
         # In the order of Codex itself, so that a key meant for other programs is not billed by surprise.
         if not os.environ.get("CODEX_API_KEY") and login.read()[0]:
-            return variables, login
+            return {}, login
         key = os.environ.get("CODEX_API_KEY") or os.environ.get("OPENAI_API_KEY")
-        self.require_login(key or provider)
-        return variables | ({"CODEX_API_KEY": key} if key else {}), None
+        self.require_login(key or not required)
+        return ({"CODEX_API_KEY": key} if key else {}), None
 
     def read(self, logs: AgentLogs) -> AgentReport:
         error, turns, models = None, [], []
@@ -112,17 +131,25 @@ class Codex(Tool):
                     turns.append(_usage(event["usage"]))
                 case {"type": "item.started" | "item.completed", "item": {"type": kind}} if kind != "error":
                     error = None  # it got on with its work
-        # Its output has counts only after a whole turn. Its session files have them after each answer.
-        sessions: list[Usage] = []
+        answers, sessions = [], list[Usage]()
         for event in json_lines(logs.kept):
-            content = event.get("payload", {})
-            if event.get("type") == "session_meta":
-                sessions.append(Usage())
-            elif event.get("type") == "turn_context":
-                models.append(content["model"])
-            elif content.get("type") == "token_count" and content.get("info"):
-                sessions[-1:] = [_usage(content["info"]["total_token_usage"])]
-        return report(logs, total(turns or sessions), error, models)
+            match event:
+                case {"type": "turn_context", "payload": {"model": model}}:
+                    models.append(model)
+                case {"type": "token_usage_record", "payload": {"usage": counts}}:
+                    answers.append(_usage(counts))
+                case {"type": "session_meta"}:
+                    sessions.append(Usage())
+                case {"payload": {"type": "token_count", "info": {"total_token_usage": counts}}}:
+                    sessions[-1:] = [_usage(counts)]
+        # Its own totals leave out compaction, and are zero after a full context. Old versions have no more.
+        usage = total_of_log(logs.kept, answers) if answers else total(turns or sessions)
+        return report(logs, usage, error, models)
+
+
+def _with_key(url: str) -> dict[str, str]:
+    key = next(iter(from_environment("CODEX_API_KEY", "OPENAI_API_KEY")), None)
+    return {"name": "custom", "base_url": url} | ({"env_key": key} if key else {})
 
 
 def entries(event: dict[str, Any]) -> list[Entry] | None:

@@ -1,20 +1,25 @@
 """Moonshot's Kimi Code."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ..._base.fields import Text
 from ...record.redaction import secrets_in
 from ...record.usage import AgentReport, Usage, total
 from ..invocation import AgentInvocation, AgentLogs
-from ..login import RENEWAL_PROMPT, Login
+from ..login import NEVER, RENEWAL_PROMPT, Login
+from .failures import last_complaint, report
 from .install import Install
-from .reading import json_lines, last_complaint, report, usage_of
+from .providers import served_context
+from .reading import json_lines, usage_of
 from .tool import Tool, flags, toml, user_folder, user_settings
 
-_HOST = "https://api.moonshot.ai/v1"
-_NEVER = 2**33  # as a Unix time
+_HOSTS = {  # by the provider's type
+    "kimi": "https://api.moonshot.ai/v1",
+    "openai": "https://api.openai.com/v1",
+    "anthropic": "https://api.anthropic.com",
+}
 
 
 @dataclass(frozen=True)
@@ -49,16 +54,20 @@ class KimiCode(Tool):
             home_files={".kimi-code/config.toml": toml(settings)},
             secrets=tuple(secrets_in(provider | {"oauth": None})),
             login=login,
-            hosts=(provider.get("base_url", _HOST),),
+            hosts=(provider.get("base_url") or _HOSTS.get(provider.get("type", ""), _HOSTS["kimi"]),),
             kept_logs=".kimi-code/sessions/*/wire.jsonl",
         )
 
     def _model(self, settings: dict[str, Any]) -> tuple[str | None, dict[str, Any], dict[str, Any]]:
         """The model's alias, its table, and its provider's table."""
-        if (key := os.environ.get("KIMI_MODEL_API_KEY")) and self.model:
-            url = os.environ.get("KIMI_MODEL_BASE_URL", _HOST)
-            model = {"provider": "key", "model": self.model, "max_context_size": 2**18}
-            return self.model, model, {"type": "kimi", "api_key": key, "base_url": url}
+        name = self.model or os.environ.get("KIMI_MODEL_NAME")
+        if name and (key := os.environ.get("KIMI_MODEL_API_KEY")):
+            kind = os.environ.get("KIMI_MODEL_PROVIDER_TYPE") or "kimi"
+            url = self.base_url or os.environ.get("KIMI_MODEL_BASE_URL") or _HOSTS.get(kind, _HOSTS["kimi"])
+            context = os.environ.get("KIMI_MODEL_MAX_CONTEXT_SIZE", "")
+            size = int(context) if context.isdecimal() else served_context(url, name, key) or 2**18
+            model = {"provider": "key", "model": name, "max_context_size": size}
+            return name, model, {"type": kind, "api_key": key, "base_url": url}
         alias = self.model or settings.get("default_model")
         model = settings.get("models", {}).get(alias, {})
         return alias, model, settings.get("providers", {}).get(model.get("provider"), {})
@@ -70,12 +79,15 @@ class KimiCode(Tool):
         if not error and events and events[-1].get("type") == "turn.step.retrying":
             error = f"{events[-1].get('status_code')} {events[-1].get('error_message')}"
         usage = total(_usage(answer["usage"]) for answer in answers)
-        return report(logs, usage, error, (answer["model"] for answer in answers))
+        found = report(logs, usage, error, (answer["model"] for answer in answers))
+        if not error and any(entry.get("stopReason") == "repeat_breaker" for entry in json_lines(logs.kept)):
+            return replace(found, model_failure="loop", message="The model kept repeating one call.")
+        return found
 
 
 def _lend(token: Any) -> tuple[Any, float]:
     """Halfway to `expires_at` it would try to refresh, and give up for want of a refresh token."""
-    return token | {"refresh_token": "", "expires_at": _NEVER}, token["expires_at"]
+    return token | {"refresh_token": "", "expires_at": NEVER}, token["expires_at"]
 
 
 def _usage(counts: dict[str, int]) -> Usage:

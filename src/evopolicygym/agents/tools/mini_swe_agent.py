@@ -1,19 +1,23 @@
 """mini-swe-agent, which reaches local and hosted models through LiteLLM."""
 
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ..._base.fields import Text
+from ...errors import AgentRunError
 from ...record.usage import AgentReport, Usage
 from ..invocation import COST_LEFT, AgentInvocation, AgentLogs
+from .failures import last_complaint, report
 from .install import Install, python_install
 from .providers import Provider
-from .reading import json_lines, last_complaint, report, total_of_log
+from .reading import json_lines, total_of_log
 from .tool import COMMAND_SECONDS, Tool, dotenv, flags, from_environment, user_folder
 
 _PACKAGES = ".mini-swe-agent"  # in the private home: links to what it may import
+_OWN_CONFIG = "MSWEA_MINI_CONFIG_PATH"
 _START = (
     f"import os, sys; sys.path.append(os.path.expanduser('~/{_PACKAGES}')); "
     "from minisweagent.run.mini import app; app()"
@@ -43,8 +47,11 @@ class MiniSweAgent(Tool):
         provider = Provider(self.model)
         key, *addresses = names = [provider.variable(end) for end in ("API_KEY", "BASE_URL", "API_BASE")]
         folder = user_folder("MSWEA_GLOBAL_CONFIG_DIR", ".config/mini-swe-agent")
-        found = dotenv(folder / ".env", *names) | from_environment(*names)
+        found = dotenv(folder / ".env", *names, _OWN_CONFIG) | from_environment(*names, _OWN_CONFIG)
         url = self.base_url or next(filter(None, map(found.get, addresses)), None)
+        own_config = Path(found.get(_OWN_CONFIG, ""))
+        if not url and own_config.is_file() and re.search(rb"(?m)^[^#\n]*api_base", own_config.read_bytes()):
+            raise AgentRunError(f"{own_config} names the model's address; give it as the option base_url")
         self.require_login(key in found or url or not provider.hosted)
         options = {
             "--model": self.model,
@@ -53,16 +60,20 @@ class MiniSweAgent(Tool):
             "--task": task,
         }
         packages = install.packages | {"mini_log.py": str(Path(__file__).with_name("mini_log.py"))}
-        configs = [f"--config={spec}" for spec in ("mini.yaml", *self._settings())]
+        configs = [f"--config={spec}" for spec in ("mini.yaml", "address.yaml", *self._settings())]
+        # Not every provider reads its address from the variable of its name.
+        address = {"model": {"model_kwargs": {"api_base": url} if url else {}}}
         return AgentInvocation(
             (*install.command, "-I", "-S", "-c", _START, *configs, *flags(options)),
             environment={
                 key: found.get(key, "none"),  # the client insists on one, even for a local server
                 "MSWEA_CONFIGURED": "1",
+                "MSWEA_CONFIG_DIR": "~/.config",
                 "MSWEA_SILENT_STARTUP": "1",
                 "LITELLM_LOCAL_MODEL_COST_MAP": "True",
                 **({provider.variable("API_BASE"): url} if url else {}),
             },
+            home_files={".config/address.yaml": json.dumps(address).encode()},
             home_links={f"{_PACKAGES}/{name}": path for name, path in packages.items()},
             hosts=provider.hosts(url, self.variables),
         )
@@ -86,7 +97,8 @@ class MiniSweAgent(Tool):
         if status == "LimitsExceeded":
             return AgentReport(usage=usage, models=models, cost_limit_reached=True)
         if status == "RepeatedFormatError":
-            return AgentReport(usage=usage, models=models, message="The model made no valid tool call.")
+            message = "The model made no valid tool call."
+            return AgentReport(usage=usage, models=models, model_failure="malformed_call", message=message)
         error = f"{status}: {last['exception_str']}" if "exception_str" in last else None
         return report(logs, usage, error if status else last_complaint(logs, "Retrying "), models)
 

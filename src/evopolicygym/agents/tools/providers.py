@@ -1,6 +1,8 @@
-"""For the tools that serve many providers: which key and which host a `provider/model` needs."""
+"""Which key and which host a `provider/model` needs, and how much context its server has."""
 
+import json
 import re
+from contextlib import suppress
 
 from ...errors import ConfigError
 
@@ -28,7 +30,8 @@ class Provider:
         self.hosted = self.name in _HOSTED
 
     def variable(self, suffix: str) -> str:
-        return re.sub(r"\W", "_", f"{self.name}_{suffix}").upper()
+        family = self.name.removesuffix("_chat")  # LiteLLM's `ollama_chat` reads OLLAMA_API_BASE
+        return re.sub(r"\W", "_", f"{family}_{suffix}").upper()
 
     def hosts(self, base_url: str | None, granted_elsewhere: object) -> tuple[str, ...]:
         host = base_url or (_HOSTED | _LOCAL).get(self.name)
@@ -37,3 +40,24 @@ class Provider:
                 f"the address of the provider {self.name!r} is not known; set the Agent's option base_url"
             )
         return (host,) if host else ()
+
+
+def served_context(url: str | None, model: str | None, key: str | None) -> int | None:
+    """The tokens of context that the user's own server lists for `model`. Without them no tool compacts."""
+    from http.client import HTTPException
+    from urllib.request import ProxyHandler, Request, build_opener  # slow to import
+
+    if not url or not url.startswith("http://"):  # the tools know the hosted models
+        return None
+    request = Request(f"{url.rstrip('/')}/models")
+    request.add_unredirected_header("Authorization", f"Bearer {key or 'none'}")
+    with suppress(OSError, HTTPException, ValueError, LookupError, TypeError):
+        with build_opener(ProxyHandler({})).open(request, timeout=5) as answer:
+            listed = json.load(answer)["data"]
+        # llama.cpp serves its one model under any name.
+        match listed if len(listed) == 1 else [each for each in listed if each["id"] == model]:
+            case [
+                {"max_model_len": int(size)} | {"context_length": int(size)} | {"meta": {"n_ctx": int(size)}}
+            ]:
+                return size
+    return None

@@ -72,6 +72,14 @@ class Tool(Checked, ABC):
         if not found and not self.variables:
             raise AgentRunError(f"{self.name} is not logged in: {self.how_to_log_in}")
 
+    def require_variables(self, provider: str, example: str) -> None:
+        """A cloud's credentials open more than a model, so the Agent gets them only by name."""
+        if not self.variables:
+            raise AgentRunError(
+                f"{self.name} is set up for {provider}, and has no key for it that the Agent may hold. Name "
+                f"what it needs in the option variables, such as {example}, and its hosts with --allow-host"
+            )
+
     def build_invocation(self, task: AgentTask) -> AgentInvocation:
         settings = {name: value for name, value in vars(self).items() if value is not None}
         try:
@@ -85,7 +93,7 @@ class Tool(Checked, ABC):
         return replace(
             own,
             recorded_command=tuple(word.replace(task.instructions, "<task.md>") for word in own.command),
-            identity={"name": self.name, "version": install.version}
+            identity={"name": self.name, "version": install.version, **own.identity}
             | {name: str(value) for name, value in settings.items() if name not in _NOT_IDENTITY},
             instructions=task.instructions,
             stdout_media_type="application/x-ndjson",
@@ -126,11 +134,15 @@ def user_folder(variable: str, default: str) -> Path:
     return Path(os.environ.get(variable) or Path.home() / default).expanduser()
 
 
-def user_settings(path: Path) -> dict[str, Any]:
+def user_settings(path: Path, *, comments: bool = False) -> dict[str, Any]:
     """A JSON or TOML file of the user's own tool. Adapters take from it only how to reach the model."""
+    import json5  # only when a tool starts
+
     try:
         text = path.read_text("utf-8-sig").strip()
-        return dict(tomllib.loads(text) if path.suffix == ".toml" else json.loads(text or "{}"))
+        if path.suffix == ".toml":
+            return tomllib.loads(text)
+        return dict(json5.loads(text or "{}") if comments else json.loads(text or "{}"))
     except FileNotFoundError:
         return {}
     except (OSError, ValueError, TypeError) as error:
@@ -147,6 +159,7 @@ def dotenv(path: Path, *names: str) -> dict[str, str]:
 
 
 def toml(settings: Mapping[str, Any]) -> bytes:
+    """TOML has no null, so settings that are None are left out."""
     import tomli_w  # only when a tool starts
 
-    return tomli_w.dumps(settings).encode()
+    return tomli_w.dumps({name: value for name, value in settings.items() if value is not None}).encode()
