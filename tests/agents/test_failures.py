@@ -73,6 +73,7 @@ ENDINGS = {  # how each tool passes on an error
         ("request (2300 tokens) exceeds the available context size (2048 tokens)", "context_full", None),
         ("The input token count (9) exceeds the maximum number of tokens allowed (8).", "context_full", None),
         ("Input is too long for requested model.", "context_full", None),
+        ("compaction.failed: CompactionInvalidSummaryError", "context_full", None),
         ("litellm.ContextWindowExceededError", "context_full", None),
         ("The model's tool call could not be parsed (retry also failed).", "malformed_call", None),
         ("500 error parsing tool call: raw='{'", "malformed_call", None),

@@ -19,7 +19,7 @@ class ScriptedModel(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.script, self.requests, self.headers, self.tunnels = [], [], [], []
-        self.answers, self.tls = 0, None
+        self.answers, self.input, self.tls = 0, 0, None
         self.listed, self.paths, self.redeemed = [], [], []  # models, addresses asked, and refresh tokens
         self.hanging, self.closing = threading.Event(), threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
@@ -78,6 +78,7 @@ class _Handler(BaseHTTPRequestHandler):
             error = {"type": kind, "message": kind, "code": step}
             return self._send(step, "application/json", json.dumps({"type": "error", "error": error}))
         self.server.answers += 1
+        self.server.input += INPUT
         answer = protocol(body, f"id{len(self.server.requests)}", step)
         if isinstance(answer, dict):
             return self._send(200, "application/json", json.dumps(answer))

@@ -79,8 +79,8 @@ class Operator:
         return b"".join(path.read_bytes() for path in self.record.rglob("*") if path.is_file())
 
     def tokens(self):
-        each = {"input_tokens": "INPUT", "cached_input_tokens": "CACHED", "output_tokens": "OUTPUT"}
-        return {name: getattr(scripted_model, count) * self.model.answers for name, count in each.items()}
+        each = {"cached_input_tokens": scripted_model.CACHED, "output_tokens": scripted_model.OUTPUT}
+        return {"input_tokens": self.model.input} | {name: n * self.model.answers for name, n in each.items()}
 
     def serve_by_name(self, *more_names):
         """The model as https://model.test, which only the operator's own proxy, on loopback, knows."""
@@ -234,11 +234,21 @@ def test_a_failure_of_the_model_is_named_and_scored(operator, name, script, fail
 @pytest.mark.parametrize("name", ["codex", "opencode", "kimi-code"])
 def test_a_local_model_is_compacted_and_that_is_counted(operator, name, monkeypatch):
     operator.model.listed = [{"id": "any", "max_model_len": 64_000}]
-    monkeypatch.setattr(scripted_model, "INPUT", 62_000)
-    document = operator.run(name, [SUBMIT, "echo more", FINISH])
+
+    def sized(step, tokens):
+        return lambda: monkeypatch.setattr(scripted_model, "INPUT", tokens) or step
+
+    summary = [sized(None, 1000)] if name == "kimi-code" else []  # it offers its tools for that too
+    document = operator.run(name, [sized(SUBMIT, 62_000), *summary, sized(FINISH, 1000)])
     assert document["terminal_reason"] == "finished", document["cause"]
-    assert operator.model.answers > 4
+    assert operator.model.answers == 4  # two calls, the summary and its last words
     assert operator.tokens().items() <= document["agent"]["usage"].items()
+
+
+def test_opencode_has_not_crashed_when_it_got_over_a_full_context(operator):
+    document = operator.run("opencode", ["true", lambda: FULL, "true"])
+    assert (document["agent"]["exit_status"], document["agent"]["failure"]) == (1, None)
+    assert not document["resumable"] and not operator.model.script
 
 
 def test_a_cost_limit_holds_across_a_resume(operator):
@@ -340,50 +350,39 @@ def test_opencode_renews_a_login_before_it_expires(operator):
     )
 
 
-@pytest.mark.parametrize(
-    ("agent", "files", "path"),
-    [
-        ("codex", {".codex/config.toml": 'model_provider = "ollama"\nmodel = "small"'}, "/oss/responses"),
-        (
-            "claude-code",
-            {".claude/settings.json": '{"env": {"ANTHROPIC_BASE_URL": "URL/settings"}}'},
-            "/settings/",
-        ),
-        (
-            "claude-code:sonnet",
-            {
-                ".claude/settings.json": """{"env": {"CLAUDE_CODE_USE_BEDROCK": "1", "AWS_REGION": "eu-west-1",
-                "AWS_BEARER_TOKEN_BEDROCK": "dummy-token", "ANTHROPIC_BEDROCK_BASE_URL": "URL/bedrock"}}"""
-            },
-            "/bedrock/model/",
-        ),
-        (
-            "gemini-cli:gemini-2.5-pro",
-            {
-                ".gemini/.env": "GOOGLE_GENAI_USE_VERTEXAI=true\nGOOGLE_API_KEY=k\nGOOGLE_VERTEX_BASE_URL=URL/vertex"
-            },
-            "/vertex/",
-        ),
-        (
-            "opencode:openai/gpt-5.5",
-            {
-                ".config/opencode/opencode.json": '{"provider": {"openai": {"options": {"baseURL": "URL/own"}}}}'
-            },
-            "/own/",
-        ),
-        (
-            "mini-swe-agent:ollama_chat/small",
-            {".config/mini-swe-agent/.env": "OLLAMA_API_BASE=URL"},
-            "/api/chat",
-        ),
-    ],
-)
-def test_the_users_own_provider_is_asked(operator, agent, files, path):
-    url = operator.model.url
+OWN_PROVIDERS = {  # by the path that must be asked: the Agent, the user's file, and what it says
+    "/oss/": ("codex", ".codex/config.toml", 'model_provider = "ollama"\nmodel = "small"'),
+    "/settings/": (
+        "claude-code",
+        ".claude/settings.json",
+        '{"env": {"ANTHROPIC_BASE_URL": "$url/settings"}}',
+    ),
+    "/bedrock/model/": (
+        "claude-code:sonnet",
+        ".claude/settings.json",
+        """{"env": {"CLAUDE_CODE_USE_BEDROCK": "1", "AWS_REGION": "eu-west-1",
+        "AWS_BEARER_TOKEN_BEDROCK": "dummy-token", "ANTHROPIC_BEDROCK_BASE_URL": "$url/bedrock"}}""",
+    ),
+    "/vertex/": (
+        "gemini-cli:gemini-2.5-pro",
+        ".gemini/.env",
+        "GOOGLE_GENAI_USE_VERTEXAI=true\nGOOGLE_API_KEY=k\nGOOGLE_VERTEX_BASE_URL=$url/vertex",
+    ),
+    "/own/": (
+        "opencode:openai/gpt-5.5",
+        ".config/opencode/opencode.json",
+        '{"provider": {"openai": {"options": {"baseURL": "$url/own"}}}}',
+    ),
+    "/api/chat": ("mini-swe-agent:ollama_chat/small", ".config/mini-swe-agent/.env", "OLLAMA_API_BASE=$url"),
+}
+
+
+@pytest.mark.parametrize("path", OWN_PROVIDERS)
+def test_the_users_own_provider_is_asked(operator, path):
+    (agent, file, content), url = OWN_PROVIDERS[path], operator.model.url
     operator.environment |= dict.fromkeys(("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY"), KEY)
     operator.environment |= {"CODEX_OSS_BASE_URL": f"{url}/oss", "ANTHROPIC_BASE_URL": f"{url}/environment"}
-    for name, content in files.items():
-        operator.write(f"home/{name}", content.replace("URL/", f"{url}/").replace("=URL", f"={url}"))
+    operator.write(f"home/{file}", content.replace("$url", url))
     with operator.command("run", "CartPole-v1", "--out", operator.record, "--agent", agent) as host:
         while host.poll() is None and not any(path in asked for asked in operator.model.paths):
             time.sleep(0.1)

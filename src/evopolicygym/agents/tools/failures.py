@@ -17,13 +17,14 @@ _OF_THE_MODEL: dict[ModelFailure, tuple[str, ...]] = {
         r"(prompt|input).(is )?too.long|maximum (prompt|(allowed )?input) length|reduce the length of",
         r"exceeds the maximum number of tokens|exceeded model token limit",
         r"blocking_limit|rapid_refill_breaker",
+        r"Compaction(InvalidSummary|Truncated)Error|not allowed while generating summary",
     ),
     "malformed_call": (
         r"malformed.(tool|function)|unexpected tool call|tool_use_failed|failed to call a function",
         r"(failed to parse|error parsing) (tool.call|input at pos)",
         r"tool call (could not be parsed|validation)",
     ),
-    "loop": (r"loop detected",),
+    "loop": (r"loop detected|loop.max_steps_exceeded",),
     "no_answer": (
         r"returned an empty response(?!.*finishReason=unknown)",  # with no reason, the stream broke
         r"no final response text|only thinking content|response was (blocked|truncated)",
