@@ -48,6 +48,17 @@ class AgentRunError(EvoPolicyGymError):
     """A Run could not be started or carried on."""
 
 
+class SessionError(EvoPolicyGymError):
+    """A Session refused a request, which cost nothing. `code` is what `evopolicygym-session` prints."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(code, message)
+        self.code, self.message = code, message
+
+    def __str__(self) -> str:
+        return self.message
+
+
 class RecordError(AgentRunError):
     """A Run's record is missing, damaged, in use or cannot be written."""
 

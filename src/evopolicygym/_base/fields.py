@@ -74,7 +74,7 @@ def unchecked(kind: Any, **fields: object) -> Any:
     return value
 
 
-def choices(hint: Any) -> list[str]:
+def choices(hint: Any) -> list[Any]:
     """The texts that a `Literal` allows."""
     if isinstance(hint, TypeAliasType):
         return choices(hint.__value__)
@@ -102,7 +102,7 @@ def _object_check(hint: Any) -> Check | None:
     if origin is Annotated and callable(parts[-1]):
         return parts[-1]  # type: ignore[no-any-return]
     if origin is Callable:
-        return instance_of(origin)
+        return instance_of(Callable)  # type: ignore[arg-type]
     if origin is tuple and dataclasses.is_dataclass(parts[0]):
         return tuple_of(parts[0])  # type: ignore[arg-type]
     if origin is Union and parts[1:] == (NoneType,) and (check := _object_check(parts[0])):

@@ -48,7 +48,7 @@ def limit_terms(config: RunConfig) -> Terms:
 
 
 def benchmark_terms(spec: StoredBenchmark) -> Terms:
-    whole = fingerprint(msgspec.json.encode(spec, order="sorted"))
+    whole = fingerprint(msgspec.json.encode(spec.essentials(), order="sorted"))
     named = {"Benchmark": spec.id, "max_episode_steps": spec.max_episode_steps}
     return as_terms(spec.environment_parameters, "option ") | as_terms(named) | {"spec": whole}
 
@@ -56,7 +56,8 @@ def benchmark_terms(spec: StoredBenchmark) -> Terms:
 def sandbox_terms(execution: Confined) -> Terms:
     if execution.sandbox is None:
         return {"sandbox": "none"}
-    shared = {name: value for name, value in execution.sandbox.items() if name not in (*GRANTS, "waive")}
+    apart = (*GRANTS, "waive", *execution.defaults)
+    shared = {name: value for name, value in execution.sandbox.items() if name not in apart}
     return as_terms({"sandbox": "+".join(execution.enforced)} | shared)
 
 
@@ -73,6 +74,13 @@ def contest_terms(state: RunState) -> Terms:
         **benchmark_terms(started.benchmark),
         "initial Program": short(started.initial_program.digest),
     }
+
+
+def current_terms(stored: Terms, state: RunState) -> Terms:
+    """The terms that were stored beside a Run, as today's version would write them."""
+    execution = state.started.execution
+    kept = {name: value for name, value in stored.items() if name not in execution.defaults}
+    return kept | limit_terms(state.config) | benchmark_terms(state.started.benchmark)
 
 
 def option_terms(options: Mapping[str, Any]) -> Terms:

@@ -13,22 +13,29 @@ from .._base.text import one_line
 _diverted = ExitStack()
 
 
-def _divert_stdout(ctx: click.Context, param: click.Parameter, as_json: bool) -> bool:
-    """Until the document is printed, what simulators print goes to stderr, from native code too."""
-    if as_json:
-        import ctypes
+@contextmanager
+def results_only() -> Iterator[None]:
+    """Meanwhile, what simulators print goes to stderr, from native code too."""
+    import ctypes
 
-        ctx.call_on_close(_diverted.close)
-        _diverted.callback(os.close, stdout := os.dup(1))
-        _diverted.callback(os.dup2, stdout, 1)
-        _diverted.callback(ctypes.CDLL(None).fflush, None)
-        _diverted.enter_context(redirect_stdout(sys.stderr))
+    with ExitStack() as stack:
+        stack.callback(os.close, stdout := os.dup(1))
+        stack.callback(os.dup2, stdout, 1)
+        stack.callback(ctypes.CDLL(None).fflush, None)
+        stack.enter_context(redirect_stdout(sys.stderr))
         os.dup2(2, 1)
+        yield
+
+
+def _until_printed(ctx: click.Context, param: click.Parameter, as_json: bool) -> bool:
+    if as_json:
+        ctx.call_on_close(_diverted.close)
+        _diverted.enter_context(results_only())
     return as_json
 
 
 json_option = click.option(
-    "--json", "as_json", is_flag=True, callback=_divert_stdout, help="Print one JSON document."
+    "--json", "as_json", is_flag=True, callback=_until_printed, help="Print one JSON document."
 )
 
 

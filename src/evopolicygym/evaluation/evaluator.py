@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from .._base.fields import unchecked
 from ..authoring.contract import EpisodeRecord
 from ..errors import BenchmarkError, EvaluationError
-from ..execution.modes import Execution
+from ..execution.backend import Execution
 from ..results import EvaluationResult, Feedback
 from .cores import count_free
 from .episode import Planned, Played

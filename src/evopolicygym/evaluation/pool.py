@@ -9,7 +9,7 @@ from multiprocessing.connection import wait
 from types import ModuleType
 from typing import Any
 
-from ..execution.modes import Execution
+from ..execution.backend import Execution
 from .cores import usable_cores
 from .episode import Planned, Played
 from .local import EvaluationSetup

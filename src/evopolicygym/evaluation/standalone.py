@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from .._base.fields import Checked, EpisodeCount, Positive, Seconds, Seed, Text, instance_of
 from ..authoring.contract import Benchmark
-from ..execution.modes import Execution, or_default
+from ..execution.backend import Execution
+from ..execution.choice import or_default
 from ..program import Program
 from ..results import EvaluationResult
 from .episode import Limits

@@ -18,7 +18,7 @@ import cloudpickle
 
 from .._base.children import Child, ending, join_parent
 from ..errors import EvaluationError
-from ..execution.modes import Execution
+from ..execution.backend import Execution
 from .episode import Planned
 from .local import EvaluationSetup, playing
 from .policies.runtime import Runtime

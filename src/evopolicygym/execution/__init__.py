@@ -1,16 +1,14 @@
-"""How Policies and Agents run: in the sandbox, which is the default, or with no confinement."""
+"""Back ends, which confine Policies and Agents: the sandbox, which is the default, or none."""
+
+from .._base.lazy import lazy_names
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .modes import Execution, ProcessExecution, SandboxExecution
+    from .backend import Execution
+    from .linux.sandbox import SandboxExecution
+    from .unconfined import ProcessExecution
 
 __all__ = ["Execution", "ProcessExecution", "SandboxExecution"]
-
-
-def __getattr__(name: str) -> object:
-    # Loaded on first use: the template lives in this package, and all that it imports makes forks slower.
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from . import modes
-
-    return getattr(modes, name)
+__getattr__ = lazy_names(
+    __name__, {"Execution": "backend", "ProcessExecution": "unconfined", "SandboxExecution": "linux.sandbox"}
+)

@@ -15,7 +15,7 @@ from .._base.fields import Checked, EpisodeCount, Finite, Positive, Seed, Text, 
 from .._base.files import StrPath
 from ..analysis.terms import GRANTS
 from ..errors import ConfigError, EvoPolicyGymError, suggestion
-from ..execution.modes import SandboxExecution
+from ..execution.linux.sandbox import SandboxExecution
 from ..record import RunConfig, ValidationConfig
 from ..record.experiment import RANDOM
 from ..run import simple_config

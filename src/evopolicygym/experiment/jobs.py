@@ -9,11 +9,11 @@ from pathlib import Path
 
 from ..agents import AgentTask, CodingAgent
 from ..analysis.rows import has_begun
-from ..analysis.terms import benchmark_terms, changes
+from ..analysis.terms import benchmark_terms, changes, current_terms
 from ..authoring import Benchmark
 from ..catalog import load_benchmark
 from ..errors import BenchmarkError, ConfigError, RecordError
-from ..execution.modes import Execution, policy_packages
+from ..execution.backend import Execution, policy_packages
 from ..program import Program
 from ..record import Origin, Record, RunConfig
 from ..record.experiment import RANDOM, Folder, RandomPlay, Slot, Terms, read, write
@@ -46,7 +46,7 @@ class _Job:
     def _benchmark(self) -> Benchmark:
         assert self.origin.benchmark
         benchmark = load_benchmark(self.origin.benchmark, self.origin.options)
-        if not benchmark_terms(stored_benchmark(benchmark)).items() <= self.terms.items():
+        if not benchmark_terms(stored_benchmark(benchmark.spec)).items() <= self.terms.items():
             raise BenchmarkError(
                 f"{self.slot.benchmark} is not what it was when the Experiment was checked; "
                 "every machine needs the same packages and files"
@@ -97,10 +97,11 @@ class RunJob(_Job):
     def log(self) -> Path:
         return self.record.with_suffix(".log")
 
-    def changes(self) -> list[str]:
+    def changes(self, record: Record) -> list[str]:
         """How the Run that lies in this job's place differs from the one that the job asks for."""
-        recorded = read(self.folder.terms(self.slot), Terms)
-        return changes(recorded, self.terms) if recorded else ["it was not made by this Experiment"]
+        if not (stored := read(self.folder.terms(self.slot), Terms)):
+            return ["it was not made by this Experiment"]
+        return changes(current_terms(stored, record.state), self.terms)
 
     def checked_agent(self, benchmark: Benchmark) -> CodingAgent:
         """Raises unless the Agent could start on this machine, with no way into the Experiment's folder."""
@@ -116,7 +117,7 @@ class RunJob(_Job):
             fcntl.flock(lock, fcntl.LOCK_EX)
             self.folder.crash(self.slot).unlink(missing_ok=True)
             benchmark, observer = self._benchmark(), ConsoleProgress()
-            if has_begun(self.record) and self.changes():
+            if has_begun(self.record) and self.changes(Record(self.record)):
                 self._set_aside()
             if has_begun(self.record):
                 agent = self.checked_agent(benchmark) if Record(self.record).state.needs_agent else None
@@ -136,8 +137,8 @@ class RunJob(_Job):
             )
 
     def _set_aside(self) -> None:
-        if has_results(Record(self.record)):
-            raise RecordError(f"{self.record} holds another Run: {'; '.join(self.changes())}")
+        if has_results(record := Record(self.record)):
+            raise RecordError(f"{self.record} holds another Run: {'; '.join(self.changes(record))}")
         aside = self.folder.set_aside / self.record.relative_to(self.folder.runs)
         aside.parent.mkdir(parents=True, exist_ok=True)
         self.record.rename(f"{aside}-{time.time_ns()}")

@@ -22,7 +22,7 @@ from ..authoring import Benchmark
 from ..catalog import expand_suites, load_benchmark
 from ..errors import ConfigError, suggestion
 from ..evaluation.plans import evaluation_plan
-from ..execution.modes import Execution, SandboxExecution
+from ..execution.backend import Execution
 from ..program import Program
 from ..record import Origin
 from ..record.experiment import RANDOM, Folder, Manifest, Slot, Terms
@@ -56,13 +56,7 @@ class Matrix:
 
     def __init__(self, experiment: Experiment, folder: Folder, execution: Execution | None) -> None:
         self.experiment, self.folder = experiment, folder
-        self.execution = execution or experiment.sandbox
-        if isinstance(execution, SandboxExecution):
-            plain = dataclasses.asdict(SandboxExecution())
-            given = {
-                name: value for name, value in dataclasses.asdict(execution).items() if value != plain[name]
-            }
-            self.execution = _widened(experiment.sandbox, given)
+        self.execution = execution.widened(experiment.sandbox.settings()) if execution else experiment.sandbox
         self.columns: dict[str, _Column] = {}
         for entry in _expanded(experiment.benchmarks):
             with located(f"benchmarks: {(label := entry.label or entry.name)}"):
@@ -123,7 +117,7 @@ class Matrix:
             program = Program.from_directory(self._shown(entry.program))
         else:
             program = starter_program(benchmark.spec)
-        terms = as_terms(entry.options, "given option ") | benchmark_terms(stored_benchmark(benchmark))
+        terms = as_terms(entry.options, "given option ") | benchmark_terms(stored_benchmark(benchmark.spec))
         return _Column(entry, benchmark, program, terms)
 
     def _entrant(self, entry: AgentEntry) -> _Entrant:
@@ -145,13 +139,12 @@ class Matrix:
         if len({skill.name for skill in skills}) < len(skills):
             raise ConfigError("two skills have the same name")
         named |= {f"skill {skill.name}": short(skill.digest) for skill in skills}
-        execution = self.execution
-        if isinstance(execution, SandboxExecution):
-            execution = _widened(execution, entry.sandbox)
-            for path in (*execution.paths, *execution.writable_paths):
-                self._shown(path)
-            named |= _helpers(files, execution.paths)
-            named |= {name: sorted(getattr(execution, name)) for name in GRANTS if getattr(execution, name)}
+        execution = self.execution.widened(entry.sandbox)
+        for path in execution.granted_paths:
+            self._shown(path)
+        settings = execution.settings() or {}
+        named |= _helpers(files, settings.get("paths", ()))
+        named |= {name: sorted(settings[name]) for name in GRANTS if settings.get(name)}
         terms = option_terms(entry.options) | as_terms(named) | sandbox_terms(stored_execution(execution))
         return _Entrant(origin, execution, skills, terms)
 
@@ -184,12 +177,3 @@ def _expanded(entries: tuple[BenchmarkEntry, ...]) -> list[BenchmarkEntry]:
             )
         found += [new for name in members if (new := dataclasses.replace(entry, name=name)) not in found]
     return found
-
-
-def _widened(sandbox: SandboxExecution, more: dict[str, Any]) -> SandboxExecution:
-    """Lists grow, and numbers are replaced."""
-    fields: dict[str, Any] = {
-        name: tuple(dict.fromkeys((*getattr(sandbox, name), *value))) if isinstance(value, tuple) else value
-        for name, value in more.items()
-    }
-    return dataclasses.replace(sandbox, **fields)

@@ -10,8 +10,8 @@ from pathlib import Path
 from .._base.files import StrPath
 from ..analysis.rows import has_begun
 from ..errors import ConfigError, RecordError
-from ..execution.linux import promises
-from ..execution.modes import Execution, or_default
+from ..execution.backend import Execution
+from ..execution.choice import or_default
 from ..record import Record
 from ..record.experiment import Folder, Manifest, RandomPlay, Slot, read
 from ..run.identity import require_same_rewards
@@ -93,7 +93,8 @@ def _survey(jobs: Sequence[RunJob], secret: int | None) -> tuple[dict[Slot, str]
     for job in jobs:
         if not has_begun(job.record):
             continue
-        record, changes = Record(job.record), job.changes()
+        record = Record(job.record)
+        changes = job.changes(record)
         if secret is None or record.state.seed != run_seed(secret, job.slot.benchmark, job.slot.repeat):
             conflicts[job] = [*changes, "it has another seed"]
         elif changes and has_results(record):
@@ -137,6 +138,6 @@ def _unmeasured(matrix: Matrix) -> Iterator[RandomJob]:
 
 def _check_machine(matrix: Matrix, runs: Sequence[RunJob]) -> None:
     for label, job in {job.slot.agent: job for job in runs}.items():
-        promises.require(job.execution.enforced)
+        job.execution.require(job.record)
         with located(f"[agents.{label}]"):
             job.checked_agent(matrix.columns[job.slot.benchmark].benchmark)

@@ -12,7 +12,7 @@ from ..analysis.standings import Leaderboard, leaderboard
 from ..analysis.tables import write_tables
 from ..errors import ConfigError, RecordError
 from ..evaluation.cores import usable_cores
-from ..execution.modes import Execution
+from ..execution.backend import Execution
 from ..record.experiment import Folder, write
 from .definition import Experiment
 from .dispatch import cluster, side_by_side, this_machine

@@ -1,12 +1,13 @@
 """The lines of a Run's journal.
 
-A change after which stored lines no longer read needs a new `FORMAT` and a migration.
+A new field has a default, which stands for what older records left unsaid. Anything else that older lines
+need is made up for in `migrations.py`.
 """
 
 import re
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
 from ..artifacts import ArtifactRetention
 from ..results import EpisodeSummary, RunTerminalReason, ScoreDirection
@@ -59,6 +60,26 @@ class StoredBenchmark(Struct, frozen=True):
     environment_parameters: dict[str, Any]
     environment_digest: Digest
 
+    def essentials(self) -> dict[str, Any]:
+        """All that changes play or score. Prose, which may be reworded, is left out."""
+        fields = structs.asdict(self)
+        del fields["description"]
+        described = ("observation_space", "action_space", "metadata")
+        return fields | {name: _without_prose(fields[name]) for name in described}
+
+
+def _without_prose(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_without_prose(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _without_prose(item) for key, item in value.items() if not _is_prose(item)}
+    return None if _is_prose(value) else value
+
+
+def _is_prose(value: Any) -> bool:
+    """Two words in a row. A name, or a text space's characters, has none."""
+    return isinstance(value, str) and bool(re.search(r"\w[,.:;]? +\w", value))
+
 
 class Origin(Struct, frozen=True, kw_only=True):
     """The names by which the command line finds the Benchmark and the Agent again."""
@@ -71,10 +92,32 @@ class Origin(Struct, frozen=True, kw_only=True):
 
 
 class Confined(Struct, frozen=True):
-    """`sandbox` holds the fields of a SandboxExecution, or None for the unsafe mode."""
-
     sandbox: dict[str, Any] | None
+    """The back end's settings; None if it confines nothing."""
     enforced: tuple[str, ...]
+    backend: str = ""
+    defaults: tuple[str, ...] = ()
+    """The settings that the operator left as they were."""
+
+
+class Provenance(Struct, frozen=True):
+    """Where a Host ran. A difference in any of it can change an Episode."""
+
+    python: str
+    processor: str
+    packages: dict[str, str]
+    """The versions of NumPy, the Benchmark's package and its simulator."""
+
+    def by_name(self) -> dict[str, str]:
+        return {"Python": self.python, **self.packages, "processor": self.processor}
+
+    def differences(self, now: Provenance) -> list[str]:
+        before, after = self.by_name(), now.by_name()
+        return [
+            f"{name} was {was} and is {after[name]}"
+            for name, was in before.items()
+            if after.get(name, was) != was
+        ]
 
 
 def _name(class_name: str) -> str:
@@ -96,11 +139,13 @@ class RunStarted(Event):
     skills: dict[str, StoredSnapshot]
     execution: Confined
     origin: Origin
+    provenance: Provenance | None = None
 
 
 class RunResumed(Event):
     version: str
     execution: Confined
+    provenance: Provenance | None = None
 
 
 class AgentStarted(Event):

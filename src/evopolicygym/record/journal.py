@@ -12,6 +12,7 @@ import msgspec
 from .._base.files import sync
 from ..errors import RecordError
 from .events import FORMAT, AnyEvent, Event
+from .migrations import migrated
 
 NAME = "journal.jsonl"
 _LOCK_SECONDS = 2  # a killed Host's warden keeps the lock until the Agent is gone
@@ -33,7 +34,7 @@ def read_events(record: Path) -> Iterator[AnyEvent]:
                 try:
                     if number == 1 and (found := msgspec.json.decode(line, type=_Header).format) != FORMAT:
                         raise RecordError(f"{record} has the format {found!r}; this version reads {FORMAT!r}")
-                    yield _decoder.decode(line)
+                    yield migrated(_decoder.decode(line))
                 except (ValueError, msgspec.DecodeError) as error:
                     raise RecordError(f"{record / NAME} is damaged at line {number}: {error}") from error
     except (FileNotFoundError, NotADirectoryError) as error:

@@ -22,6 +22,7 @@ class Attempt:
 class RunState:
     started: events.RunStarted
     executions: list[events.Confined] = field(default_factory=list)
+    provenances: list[events.Provenance | None] = field(default_factory=list)
     attempts: list[Attempt] = field(default_factory=list)
     refused_hosts: list[str] = field(default_factory=list)
     submissions: dict[str, events.SubmissionPublished] = field(default_factory=dict)
@@ -35,11 +36,13 @@ class RunState:
 
     def __post_init__(self) -> None:
         self.executions.append(self.started.execution)
+        self.provenances.append(self.started.provenance)
 
     def apply(self, event: AnyEvent) -> None:
         match event:
             case events.RunResumed():
                 self.executions.append(event.execution)
+                self.provenances.append(event.provenance)
                 self.ended, self._agent_is_working = None, False
             case events.AgentStarted():
                 self.attempts.append(Attempt(event))
@@ -87,6 +90,10 @@ class RunState:
         return f"submission-{len(self.submissions) + 1:06}"
 
     @property
+    def agent_seconds_left(self) -> float:
+        return self.config.agent_timeout_seconds - self.agent_seconds
+
+    @property
     def agent_seconds(self) -> float:
         return sum(attempt.seconds for attempt in self.attempts)
 
@@ -114,6 +121,7 @@ class RunState:
     @property
     def needs_agent(self) -> bool:
         """Whether the Agent has yet to have its full chance."""
+        if self.candidates or self.complete:
+            return False
         last = self.last_exit
-        stopped = not last or last.reason in (None, "evaluation_failed") or last.report.failure is not None
-        return stopped and not self.candidates and not self.complete
+        return not last or last.reason in (None, "evaluation_failed") or last.report.failure is not None

@@ -9,12 +9,8 @@ from .state import RunState
 
 
 def run_document(state: RunState) -> dict[str, Any]:
-    started, ended, candidates, final = (
-        state.started,
-        state.ended,
-        state.candidates,
-        state.final_submission_id,
-    )
+    started, ended, candidates = state.started, state.ended, state.candidates
+    final, execution = state.final_submission_id, state.executions[-1]
     document = {
         "schema": FORMAT,
         "version": started.version,
@@ -28,7 +24,8 @@ def run_document(state: RunState) -> dict[str, Any]:
         "config": state.config,
         "benchmark": started.benchmark,
         "agent": _agent(state),
-        "execution": {"sandbox": state.executions[-1].sandbox, "enforced": state.enforced},
+        "execution": {"backend": execution.backend, "sandbox": execution.sandbox, "enforced": state.enforced},
+        "provenance": state.provenances,
         "skills": {name: skill.digest for name, skill in started.skills.items()},
         "initial_program_digest": started.initial_program.digest,
         "submissions": [
@@ -43,12 +40,7 @@ def run_document(state: RunState) -> dict[str, Any]:
             }
             for name, entry in state.submissions.items()
         ],
-        "validation": {
-            "candidates": [_private(state, *entry) for entry in state.validated.items()],
-            "selected_submission_id": final,
-        }
-        if state.validated
-        else None,
+        "validation": _validation(state) if state.validated else None,
         "assessment": _private(state, final, state.assessment) if final and state.assessment else None,
     }
     return msgspec.json.decode(msgspec.json.encode(document))  # type: ignore[no-any-return]
@@ -69,6 +61,11 @@ def _agent(state: RunState) -> dict[str, Any]:
         "exit_status": state.last_exit and state.last_exit.exit_status,
         "failure": state.last_exit and state.last_exit.report.failure,
     }
+
+
+def _validation(state: RunState) -> dict[str, Any]:
+    candidates = [_private(state, *entry) for entry in state.validated.items()]
+    return {"candidates": candidates, "selected_submission_id": state.final_submission_id}
 
 
 def _private(state: RunState, submission_id: str, evaluation: StoredEvaluation) -> dict[str, Any]:

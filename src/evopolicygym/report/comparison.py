@@ -9,10 +9,9 @@ from pathlib import Path
 from ..authoring.contract import Benchmark
 from ..evaluation.episode import Limits, Planned
 from ..evaluation.local import EvaluationSetup
-from ..execution.modes import SandboxExecution
 from ..record import Record
 from ..record.episodes import RecordedEpisode, evaluations
-from ..run.identity import require_same_spec
+from ..run.identity import require_same_spec, sandbox_for
 from .choice import find_episode, submission_number
 from .video import film, fitting_speed, play_once
 
@@ -76,10 +75,9 @@ def _play(
 ) -> RecordedEpisode:
     """Always in the sandbox, whatever the record says of its own: it may come from anyone."""
     config, trajectory = record.state.config, like.trajectory
-    packages = (record.state.executions[-1].sandbox or {}).get("packages", ())
     setup = EvaluationSetup(record.program(submission_id), benchmark, Limits.of(config))
     planned = Planned(trajectory.episode, trajectory.policy_seed)
-    summary, played = play_once(setup, planned, SandboxExecution(packages=packages))
+    summary, played = play_once(setup, planned, sandbox_for(record))
     return dataclasses.replace(like, summary=summary, trajectory=played)
 
 

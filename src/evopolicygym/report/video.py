@@ -19,7 +19,8 @@ from ..evaluation.episode import Limits, Planned
 from ..evaluation.evaluator import Evaluator, OnProgress, ignore_progress
 from ..evaluation.local import EvaluationSetup
 from ..evaluation.plans import evaluation_plan
-from ..execution.modes import Execution, or_default
+from ..execution.backend import Execution
+from ..execution.choice import or_default
 from ..program import Program
 from ..record import Record, Trajectory
 from ..record.episodes import RecordedEpisode

@@ -3,8 +3,8 @@
 from ..record.config import AssessmentConfig, RunConfig, ValidationConfig, simple_config
 from ..record.events import Origin
 from ..record.reader import Record, Trajectory
-from .host import resume, run
 from .observer import ConsoleProgress, RunEvent, RunObserver
+from .running import resume, run
 from .verification import Verification, verify
 
 __all__ = [

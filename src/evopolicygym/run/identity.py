@@ -1,40 +1,67 @@
 """How a record describes its Benchmark and its sandbox, and whether they are still the same."""
 
-import dataclasses
-from contextlib import closing
-
-import msgspec
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 
 from .._base.json_values import to_json
-from ..authoring.contract import Benchmark
+from ..authoring.contract import Benchmark, BenchmarkSpec
 from ..errors import BenchmarkError
 from ..evaluation.evaluator import trusted
-from ..execution.modes import Execution, ProcessExecution, SandboxExecution
+from ..execution.backend import Execution
+from ..execution.linux.sandbox import SandboxExecution
 from ..record.events import Confined, StoredBenchmark
 from ..record.reader import Record, Trajectory
+from .provenance import provenance
 from .replay import Diverged, replay
 from .stages import Stages
 
 
-def stored_benchmark(benchmark: Benchmark) -> StoredBenchmark:
-    spec = benchmark.spec
+def stored_benchmark(spec: BenchmarkSpec) -> StoredBenchmark:
     return StoredBenchmark(**to_json(spec.as_dict()), environment_digest=spec.environment_digest)
 
 
 def stored_execution(execution: Execution) -> Confined:
-    sandbox = dataclasses.asdict(execution) if isinstance(execution, SandboxExecution) else None
-    return Confined(sandbox, execution.enforced)
+    settings = execution.settings()
+    defaults = tuple(
+        name for name, value in (settings or {}).items() if value == getattr(type(execution), name, None)
+    )
+    return Confined(settings, execution.enforced, execution.name, defaults)
 
 
-def recorded_execution(stored: Confined) -> Execution:
-    return ProcessExecution.unsafe() if stored.sandbox is None else SandboxExecution(**stored.sandbox)
+def sandbox_for(record: Record) -> SandboxExecution:
+    """For playing a record's Programs again: its Policies' limits, and no trust in what else it says."""
+    recorded = record.state.executions[-1].sandbox or {}
+    names = ("packages", "memory_bytes", "file_bytes")
+    return SandboxExecution(**{name: recorded[name] for name in names if name in recorded})
+
+
+def changes_since(record: Record, benchmark: Benchmark) -> list[str]:
+    """How this machine and its packages differ from those of the Run's Hosts."""
+    now = provenance(benchmark)
+    changes = [change for was in record.state.provenances if was for change in was.differences(now)]
+    return list(dict.fromkeys(changes))
+
+
+def with_changes(record: Record, benchmark: Benchmark, difference: str) -> str:
+    """Another simulator or processor is the likelier cause of a difference, so it comes first."""
+    if changes := changes_since(record, benchmark):
+        return f"{'; '.join(changes)}. That may be why {difference}"
+    if None in record.state.provenances:
+        return f"{difference}. The record does not say which versions of Python and the simulator made it"
+    return difference
+
+
+@contextmanager
+def naming_changes(record: Record, benchmark: Benchmark) -> Iterator[None]:
+    try:
+        yield
+    except BenchmarkError as error:
+        raise BenchmarkError(with_changes(record, benchmark, str(error))) from error
 
 
 def require_same_spec(record: Record, benchmark: Benchmark) -> None:
-    recorded, given = (
-        msgspec.structs.asdict(b) for b in (record.state.started.benchmark, stored_benchmark(benchmark))
-    )
-    for name, value in recorded.items():
+    given = stored_benchmark(benchmark.spec).essentials()
+    for name, value in record.state.started.benchmark.essentials().items():
         if given[name] != value:
             raise _changed(f"its {name} was {value!r:.80} and is {given[name]!r:.80}")
 
@@ -49,10 +76,9 @@ def require_same_rewards(record: Record, benchmark: Benchmark) -> None:
     if not (latest := next(reversed(record.state.submissions.values()), None)):
         return
     trajectory = next(record.trajectories(latest.evaluation))
+    difference = _difference(benchmark, trajectory)
     # A Benchmark that never repeats itself differs in a new way each time, and has not changed.
-    if (difference := _difference(benchmark, trajectory)) and difference == _difference(
-        benchmark, trajectory
-    ):
+    if difference and difference == _difference(benchmark, trajectory):
         raise _changed(f"the Actions of {latest.submission_id} now earn other rewards: {difference}")
 
 

@@ -38,6 +38,8 @@ def notify(observer: RunObserver, event: Event, state: RunState) -> None:
     fields = msgspec.to_builtins(event)
     if isinstance(event, RunResumed):  # this observer has not heard the start
         fields |= msgspec.to_builtins({"config": state.config, "benchmark": state.started.benchmark})
+        before = state.provenances[-2]
+        fields["changes"] = before.differences(event.provenance) if before and event.provenance else []
     head = fields.pop("event"), fields.pop("time_unix_ns"), fields.pop("monotonic_ns")
     try:
         observer.on_event(RunEvent(*head, MappingProxyType(fields)))
@@ -64,6 +66,8 @@ class ConsoleProgress:
                 self._budget = fields["config"]["episode_budget"]
                 self._sign = sign(fields["benchmark"]["score_direction"])
                 self._say(f"{fields['benchmark']['id']}: a budget of {self._budget} Episodes")
+                for change in fields.get("changes", ()):
+                    self._say(f"Since the Run was last hosted: {change}")
             case "submission_published":
                 score = fields["evaluation"]["score"]
                 if improved := self._best is None or self._sign * score > self._sign * self._best:

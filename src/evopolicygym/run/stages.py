@@ -10,7 +10,7 @@ from ..evaluation.episode import Limits, Planned
 from ..evaluation.evaluator import Evaluator, OnProgress, PlayedEvaluation, ignore_progress
 from ..evaluation.local import EvaluationSetup
 from ..evaluation.plans import evaluation_plan, training_pool
-from ..execution.modes import Execution
+from ..execution.backend import Execution
 from ..program import Program
 from ..record.config import RunConfig
 

@@ -9,18 +9,18 @@ from typing import Any
 
 from .._base.files import StrPath
 from ..authoring.contract import Benchmark
-from ..errors import BenchmarkError, ProgramError, RecordError
+from ..errors import BenchmarkError, ProgramError, RecordError, SessionError
 from ..evaluation.evaluator import OnProgress, PlayedEvaluation, ignore_progress
-from ..execution.modes import Execution, SandboxExecution
+from ..execution.backend import Execution
 from ..program import Program
 from ..record import events
 from ..record.journal import read_events
 from ..record.reader import Record
+from ..record.selection import host_candidates, selected
 from ..record.state import RunState
 from ..record.summary import run_document
 from . import identity, rules
 from .recorder import encode_trajectories
-from .selection import host_candidates, selected
 from .stages import Stages
 
 
@@ -52,18 +52,16 @@ def verify(
     Its Programs run in the sandbox whatever the record says, unless `execution` says otherwise.
     """
     opened, count = Record(record), 0
-    recorded = opened.state.executions[-1].sandbox or {}
-    limits = {name: recorded[name] for name in ("packages", "memory_bytes", "file_bytes") if name in recorded}
     try:
         identity.require_same_spec(opened, benchmark)
-        stages = Stages(benchmark, opened.state.config, execution or SandboxExecution(**limits))
+        stages = Stages(benchmark, opened.state.config, execution or identity.sandbox_for(opened))
         identity.require_same_episodes(opened, stages)
         with closing(stages.evaluator):
             for count, _ in enumerate(_Auditor(opened, stages).evaluations(), 1):
                 progress(count)
         _check_derived_files(opened)
     except (_Difference, BenchmarkError, ProgramError, RecordError) as difference:
-        return Verification(count, str(difference))
+        return Verification(count, identity.with_changes(opened, benchmark, str(difference)))
     return Verification(count, None)
 
 
@@ -81,7 +79,7 @@ class _Auditor:
         for event in read_events(self._record.path):
             try:
                 self._check(event)
-            except rules.Refusal as refusal:
+            except SessionError as refusal:
                 raise _Difference(
                     f"the Session's rules refuse {getattr(event, 'submission_id', 'finish')}: {refusal}"
                 ) from refusal
@@ -161,8 +159,8 @@ def _check_derived_files(record: Record) -> None:
 
 def _same_tree(where: str, recorded: Any, computed: Any) -> None:
     if isinstance(recorded, dict) and isinstance(computed, dict):
-        for key in computed:
-            _same_tree(f"{where}.{key}", recorded.get(key), computed[key])
+        for key in recorded:  # an earlier version wrote fewer
+            _same_tree(f"{where}.{key}", recorded[key], computed.get(key))
     elif isinstance(recorded, list) and isinstance(computed, list) and len(recorded) == len(computed):
         for position, pair in enumerate(zip(recorded, computed, strict=True)):
             _same_tree(f"{where}[{position}]", *pair)

@@ -3,17 +3,15 @@
 import os
 import shlex
 import shutil
-import sys
 import sysconfig
 import tempfile
 import venv
 from collections.abc import Sequence
 from pathlib import Path
 
-from ...execution.linux import paths, syscalls
-from ...execution.modes import Execution, SandboxExecution, policy_packages
+from ...execution.backend import Execution, Grants, policy_packages
+from ...execution.packages import link_packages
 from ..invocation import AgentInvocation, script_position
-from .warden import Confinement
 
 _SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 _SESSION_SCRIPT = """#!{python} -IS
@@ -44,9 +42,8 @@ class AgentFolders:
         path = f"{self._python}/bin:{given.get('PATH', _SYSTEM_PATH)}"
         profile = f"export PATH={shlex.quote(path)}\n".encode()  # a login shell resets PATH
         self._temp.mkdir()
-        for name, content in (
-            {".profile": profile, ".zprofile": profile} | self._invocation.home_files
-        ).items():
+        files = {".profile": profile, ".zprofile": profile} | self._invocation.home_files
+        for name, content in files.items():
             (self.home / name).parent.mkdir(parents=True, exist_ok=True)
             (self.home / name).touch(0o600)
             (self.home / name).write_bytes(content)
@@ -57,11 +54,12 @@ class AgentFolders:
             name: f"{self.home}{text[1:]}" if text.startswith("~/") else text for name, text in given.items()
         }
         private = {"HOME": str(self.home), "TMPDIR": str(self._temp)}
-        confined = isinstance(self._execution, SandboxExecution)
+        # An adapter may pass on the user's own folders, but only an unconfined Agent could use them.
+        chosen = given | private if self._execution.enforced else private | given
         return {
             "LANG": "C.UTF-8",
             "GIT_CEILING_DIRECTORIES": str(self._workspace.parent),  # the record may lie in a repository
-            **({"GIT_CONFIG_NOSYSTEM": "1", **given, **private} if confined else private | given),
+            **chosen,
             **{name: os.environ[name] for name in ["LD_LIBRARY_PATH"] if name in os.environ},
             "PATH": path,
             "EVOPOLICYGYM_WORKSPACE": str(self._workspace),
@@ -72,45 +70,25 @@ class AgentFolders:
         """`python` on the Agent's PATH can import what a Policy can."""
         venv.EnvBuilder(symlinks=True).create(self._python)
         packages = Path(sysconfig.get_path("purelib", "venv", {"base": str(self._python)}))
-        paths.link_packages(packages, self._packages)
-        if not isinstance(self._execution, SandboxExecution):
-            (packages / "host.pth").write_text("\n".join(map(os.path.abspath, sys.path[1:])))
+        link_packages(packages, self._packages)
+        (packages / "host.pth").write_text("\n".join(self._execution.import_path))
         script = self._python / "bin" / "evopolicygym-session"
         script.write_text(
             _SESSION_SCRIPT.format(python=self._python / "bin" / "python", packages=str(packages))
         )
         script.chmod(0o755)
 
-    def confinement(self, search_path: str, hidden: Sequence[Path]) -> Confinement | None:
-        if not isinstance(execution := self._execution, SandboxExecution):
-            return None
-        from ...execution.linux import filters
-
-        files, network, signals = (name in execution.enforced for name in ("files", "network", "signals"))
-        own = [self._workspace / "program", self._workspace / "analysis", self.home, self._temp]
-        writable = [*map(str, own), *execution.writable_paths]
-        named = [*self._own_files(search_path), *self._invocation.paths, *execution.paths]
-        named += self._invocation.home_links.values()
-        # Another Python's library: imports must list it, but the packages inside it are not granted.
-        libraries = [Path(path) for path in named if os.path.isfile(os.path.join(path, "os.py"))]
-        hidden = [*hidden, *(library / "site-packages" for library in libraries)]
-        grants = [
-            *((str(library), syscalls.LIST) for library in libraries),
-            *paths.python_grants(self._packages, hidden),
-            *paths.own_interpreter_grants(),
-            *paths.tool_grants(hidden),
-            *paths.readable(map(Path, named), hidden),
-            *((str(folder), syscalls.READ) for folder in (self._workspace, self._python)),
-            *((folder, syscalls.WRITE) for folder in writable),
-        ]
-        return Confinement(
-            grants=grants if files else None,
-            writable=writable,
-            hosts=[*self._invocation.hosts, *execution.hosts] if network else None,
-            signals=signals,
-            filter=filters.agent_filter(files=files, network=network),
-            seccomp_number=filters.number("seccomp"),
-            brokered={filters.number(name): name for name in filters.BROKERED},
+    def grants(self, search_path: str, hidden: Sequence[Path]) -> Grants:
+        invocation = self._invocation
+        named = (*self._own_files(search_path), *invocation.paths, *invocation.home_links.values())
+        own = (self._workspace / "program", self._workspace / "analysis", self.home, self._temp)
+        return Grants(
+            packages=self._packages,
+            readable=(*named, str(self._workspace), str(self._python)),
+            writable=tuple(map(str, own)),
+            hidden=tuple(hidden),
+            hosts=invocation.hosts,
+            session=str(self.session),
         )
 
     def _own_files(self, search_path: str) -> list[str]:

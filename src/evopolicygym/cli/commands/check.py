@@ -7,7 +7,7 @@ import click
 
 from ..._base.text import plain
 from ..options import benchmark_argument
-from ..output import json_option, print_json
+from ..output import json_option, print_json, results_only
 
 
 @click.command()
@@ -24,7 +24,6 @@ def command(benchmark: str, options: dict[str, Any], as_json: bool) -> None:
     Example:
       evopolicygym check my_benchmark.py:benchmark
     """
-    from contextlib import redirect_stdout
     from dataclasses import asdict
 
     from ...authoring import check_benchmark
@@ -33,7 +32,7 @@ def command(benchmark: str, options: dict[str, Any], as_json: bool) -> None:
     names = expand_suites([benchmark])
     documents = []
     for name in names:
-        with redirect_stdout(sys.stderr):  # what an author prints is not a result
+        with results_only():
             report = check_benchmark(_load(name, options))
         documents.append({"passed": report.passed, **asdict(report)})
         if not as_json:

@@ -1,12 +1,10 @@
-import sys
-from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
-from ..output import counter, json_option, print_json, print_table
+from ..output import counter, json_option, print_json, print_table, results_only
 from ..runs import recorded_benchmark_options
 
 
@@ -38,7 +36,7 @@ def command(folder: Path, out: Path, formats: Any, as_json: bool, **given: Any) 
     from ...export import export
     from ...run.reopen import recorded_benchmark
 
-    with redirect_stdout(sys.stderr), counter("Percent", 100) as show:
+    with results_only(), counter("Percent", 100) as show:
         written = export(
             folder,
             out,

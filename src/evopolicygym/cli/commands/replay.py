@@ -1,12 +1,10 @@
-import sys
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
 import click
 
 from ...errors import ConfigError
-from ..output import counter, json_option, print_json, print_table
+from ..output import counter, json_option, print_json, print_table, results_only
 from ..runs import recorded_benchmark_options
 
 
@@ -66,8 +64,7 @@ def _film(path: Path, as_json: bool, out: Path | None, speed: float | None, **gi
     source = found.submission_id if found.stage == "submission" else f"{found.submission_id}-{found.stage}"
     name = "-".join(record.path.parts[-3:]) if record.path.name.isdigit() else record.path.name  # a repeat
     out = out or Path(f"{name.lstrip('/-')}-{source}-{found.number}.gif")
-    # What a simulator prints is no part of the result.
-    with redirect_stdout(sys.stderr), counter("Step", found.summary.steps) as show:
+    with results_only(), counter("Step", found.summary.steps) as show:
         benchmark = recorded_benchmark(record, given["benchmark"], given["options"])
         film = write_video(
             record, found, benchmark, out, speed=speed, overwrite=given["force"], progress=show

@@ -1,12 +1,10 @@
-import sys
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
 import click
 
 from ...errors import ConfigError
-from ..output import counter, json_option, print_json
+from ..output import counter, json_option, print_json, results_only
 from ..runs import recorded_benchmark_options
 
 
@@ -46,7 +44,7 @@ def command(folder: Path, out: Path | None, replays: bool | None, as_json: bool,
         return recorded_benchmark(record, given["benchmark"], given["options"])
 
     out = out or folder / "report.html"
-    with redirect_stdout(sys.stderr), counter("Percent", 100) as show:
+    with results_only(), counter("Percent", 100) as show:
         write_report(
             folder,
             out,

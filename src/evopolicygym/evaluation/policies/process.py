@@ -1,8 +1,8 @@
 """The Host's side of a template and of the Policy processes that it forks."""
 
 import fcntl
-import marshal
 import os
+import pickle
 import signal
 import socket
 import subprocess
@@ -11,18 +11,17 @@ import sysconfig
 import tempfile
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from ..._base.children import python_command
 from ..._base.wire import MAX_MESSAGE_BYTES, decode_untrusted
 from ...errors import EvaluationError
-from ...execution.linux import paths, promises, syscalls
-from ...execution.modes import Execution, SandboxExecution, policy_packages
+from ...execution.backend import Execution, Grants, policy_packages
+from ...execution.packages import link_packages
 from ...results import PolicyFailureCode
 from .frames import HEADER, send
 from .guest import read_tail
 from .scratch import Scratch
-from .template import NUMBER, REAP, SPAWN
+from .template import NUMBER, REAP, SPAWN, Settings
 
 _START_SECONDS = 120
 _PIPE_BYTES, _WIDE_PIPE_BYTES = 60_000, 2**20
@@ -42,12 +41,12 @@ class Template:
     """A warm process that has imported `preload`, and the working directory of its forks."""
 
     def __init__(self, execution: Execution, preload: tuple[str, ...]) -> None:
-        promises.require({"processes", "files"} & {*execution.enforced})
+        execution.require()
         root = Path(tempfile.mkdtemp(prefix="evopolicygym-")).resolve()
         self.scratch = Scratch(root / "scratch")
         self._control, theirs = socket.socketpair()
         self._control.settimeout(_START_SECONDS)
-        with theirs, tempfile.TemporaryFile() as errors, syscalls.fixed_addresses():
+        with theirs, tempfile.TemporaryFile() as errors:
             self._keeper = subprocess.Popen(
                 python_command("evaluation.policies.template", "-S"),
                 stdin=theirs.fileno(),
@@ -59,8 +58,7 @@ class Template:
             )
             theirs.close()
             try:
-                settings = {"root": str(root), "scratch": str(self.scratch.path), "preload": preload}
-                self._control.sendall(marshal.dumps(settings | _confinement(execution, root)))
+                self._control.sendall(pickle.dumps(_settings(execution, root, preload)))
                 self.pid = self._answer()
             except BaseException as error:
                 self.close()
@@ -115,31 +113,18 @@ def _environment(scratch: Path) -> dict[str, str]:
     }
 
 
-def _confinement(execution: Execution, root: Path) -> dict[str, Any]:
-    if not isinstance(execution, SandboxExecution):
-        return {"path": [os.path.abspath(entry) for entry in sys.path[1:]], "filters": None, "limits": {}}
-    from ...execution.linux.filters import policy_filters
-
-    packages = ("evopolicygym", "msgpack", *policy_packages(execution))
-    paths.link_packages(root / "packages", packages)
-    grants = [
-        *paths.python_grants(packages),
-        (f"{root}/packages", syscalls.READ),
-        (f"{root}/scratch", syscalls.WRITE),
-    ]
-    standard = sysconfig.get_path("stdlib")
+def _settings(execution: Execution, root: Path, preload: tuple[str, ...]) -> Settings:
+    packages, links = ("evopolicygym", "msgpack", *policy_packages(execution)), str(root / "packages")
+    link_packages(Path(links), packages)
+    grants = Grants(packages=packages, readable=(links,), writable=(str(root / "scratch"),))
     extensions = [entry for entry in sys.path if entry.endswith("lib-dynload")]
-    return {
-        "path": [standard, *extensions, f"{root}/packages"],
-        "filters": policy_filters(),
-        "grants": grants if "files" in execution.enforced else None,
-        "limits": {
-            "RLIMIT_AS": execution.memory_bytes,
-            "RLIMIT_FSIZE": execution.file_bytes,
-            "RLIMIT_NOFILE": 256,
-            "RLIMIT_CORE": 0,
-        },
-    }
+    return Settings(
+        root=str(root),
+        scratch=str(root / "scratch" / "program"),
+        import_path=[sysconfig.get_path("stdlib"), *extensions, *execution.import_path, links],
+        preload=preload,
+        confinement=execution.confine_policies(grants),
+    )
 
 
 class PolicyProcess:
@@ -209,7 +194,7 @@ class PolicyProcess:
 
 
 def _anonymous_file() -> int:
-    if sys.platform == "linux" and hasattr(os, "memfd_create"):
+    if hasattr(os, "memfd_create"):
         return os.memfd_create("output")
     with tempfile.TemporaryFile() as file:
         return os.dup(file.fileno())

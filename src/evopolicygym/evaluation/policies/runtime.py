@@ -8,7 +8,7 @@ from typing import Any, Literal
 from ..._base.children import ending
 from ..._base.wire import decode_untrusted, encode
 from ...authoring.contract import BenchmarkSpec
-from ...execution.modes import Execution, policy_packages
+from ...execution.backend import Execution, policy_packages
 from ...program import Program
 from .process import PolicyFailure, PolicyProcess, Template
 

@@ -7,17 +7,17 @@ data, so each fork begins with the same memory and none of the Host's.
 import gc
 import importlib
 import io
-import marshal
 import os
-import resource
+import pickle
 import signal
 import socket
 import struct
 import sys
 from contextlib import suppress
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
-from ...execution.linux import syscalls
+if TYPE_CHECKING:
+    from ...execution.backend import PolicyConfinement
 
 NUMBER = struct.Struct("i")
 SPAWN, REAP = b"S", b"R"
@@ -26,9 +26,17 @@ SPAWN, REAP = b"S", b"R"
 _COMMON = ("bisect", "heapq", "json", "math", "random")
 
 
+class Settings(NamedTuple):
+    root: str  # removed when the template ends
+    scratch: str
+    import_path: list[str]
+    preload: tuple[str, ...]
+    confinement: PolicyConfinement
+
+
 def main() -> None:
     control = socket.socket(fileno=os.dup(0))
-    settings = marshal.load(sys.stdin.buffer)
+    settings: Settings = pickle.load(sys.stdin.buffer)
     if os.fork():
         # This process stays outside the sandbox only to clean up, which a killed Host cannot do.
         control.close()
@@ -36,35 +44,26 @@ def main() -> None:
         os.wait()
         from ..._base.files import remove_tree  # late, to keep the template small
 
-        remove_tree(settings["root"])
+        remove_tree(settings.root)
         os._exit(0)
-    calls = _prepare(settings)
+    _prepare(settings)
     control.send(NUMBER.pack(os.getpid()))
-    _serve(control, calls, settings["scratch"])
+    _serve(control, settings)
 
 
-def _prepare(settings: dict[str, Any]) -> syscalls.Filter | None:
+def _prepare(settings: Settings) -> None:
     """Do once all that a fork can inherit. Imports come after the limits, so that a refusal shows here."""
-    sys.path[:] = settings["path"]
+    sys.path[:] = settings.import_path
     sys.dont_write_bytecode = True
-    if settings["filters"]:
-        syscalls.drop_privileges()
-        syscalls.restrict(settings["grants"])
-    for name, most in settings["limits"].items():
-        hard = resource.getrlimit(limit := getattr(resource, name))[1]
-        resource.setrlimit(limit, (most if hard == resource.RLIM_INFINITY else min(most, hard),) * 2)
-    for name in (*_COMMON, *settings["preload"]):
+    settings.confinement.enter()
+    for name in (*_COMMON, *settings.preload):
         importlib.import_module(name)
     if "numpy" in sys.modules:
         importlib.import_module("numpy.random")
-    if not settings["filters"]:
-        return None
-    shared, own = map(syscalls.Filter, settings["filters"])
-    shared.load()
-    return own
+    settings.confinement.seal()
 
 
-def _serve(control: socket.socket, calls: syscalls.Filter | None, scratch: str) -> NoReturn:
+def _serve(control: socket.socket, settings: Settings) -> NoReturn:
     from . import guest
 
     output = io.TextIOWrapper(guest.Output(), "utf-8", "replace", write_through=True)  # type: ignore[type-var]
@@ -77,7 +76,7 @@ def _serve(control: socket.socket, calls: syscalls.Filter | None, scratch: str) 
                 if not (child := os.fork()):
                     try:
                         control.close()
-                        _enter(calls, scratch, pipes[2])
+                        _enter(settings, pipes[2])
                         sys.stdout = sys.stderr = output
                         guest.serve(pipes[0], pipes[1])
                     finally:
@@ -96,16 +95,14 @@ def _serve(control: socket.socket, calls: syscalls.Filter | None, scratch: str) 
         os._exit(0)
 
 
-def _enter(calls: syscalls.Filter | None, scratch: str, output: int) -> None:
+def _enter(settings: Settings, output: int) -> None:
     os.setpgid(0, 0)
-    os.chdir(scratch)
+    os.chdir(settings.scratch)
     os.close(0)
     os.open(os.devnull, os.O_RDONLY)  # its own: the flags of a shared one would outlast the Episode
     os.dup2(output, 1)
     os.dup2(output, 2)
-    if calls:
-        syscalls.die_with_parent()
-        calls.load()
+    settings.confinement.enter_fork()
 
 
 def _end(child: int) -> int:

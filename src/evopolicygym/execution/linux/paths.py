@@ -3,21 +3,20 @@
 Landlock can only grant, so a folder that holds a secret is granted in parts.
 """
 
-import importlib.metadata
-import importlib.util
 import os
 import re
 import site
 import sys
 import sysconfig
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
-from ...errors import ConfigError
+from ..packages import package_paths
 from .syscalls import LIST, READ, WRITE
 
-Grant = tuple[str, int]
+type Rule = tuple[str, int]
+"""A path, and Landlock's rights on it."""
 
 _LIBRARIES = ["/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib", "/usr/local/lib64"]
 _RUNTIME_FILES = ["/etc/ld.so.cache", "/dev/urandom", "/dev/random", "/dev/zero", "/sys/devices/system/cpu"]
@@ -38,32 +37,7 @@ _MACHINE_FACTS = [
 ]
 
 
-@cache
-def package_paths(name: str) -> tuple[Path, ...]:
-    """The entries of site-packages that make up an importable package: its code and bundled libraries."""
-    spec = importlib.util.find_spec(name) if name.isidentifier() else None
-    if spec is None or not (places := spec.submodule_search_locations or [spec.origin or ""]):
-        raise ConfigError(f"cannot allow {name!r}: no installed package has that import name")
-    code = Path(next(iter(places)))
-    if name == "evopolicygym":
-        return (code,)
-    # The search for a package's distribution is slow, and most are named after the package.
-    named_alike = any(code.parent.glob(f"{name}-*.dist-info"))
-    distributions = [name] if named_alike else importlib.metadata.packages_distributions().get(name, [])
-    patterns = [
-        f"{dist.replace('-', '_')}{end}" for dist in distributions for end in (".libs", "-*.dist-info")
-    ]
-    return (code, *(path for pattern in patterns for path in code.parent.glob(pattern)))
-
-
-def link_packages(folder: Path, packages: Iterable[str]) -> None:
-    """Make `folder` a site-packages that holds only these."""
-    folder.mkdir(parents=True, exist_ok=True)
-    for path in {path for name in packages for path in package_paths(name)}:
-        (folder / path.name).symlink_to(path)
-
-
-def python_grants(packages: Iterable[str], hidden: Iterable[Path] = ()) -> list[Grant]:
+def python_rules(packages: Iterable[str], hidden: Iterable[Path] = ()) -> list[Rule]:
     """This Python, the libraries that it loads, and of all installed packages only these."""
     standard = [Path(sysconfig.get_path("stdlib")), Path(sys.base_prefix, "lib")]
     # A Python that was moved may load its own library from anywhere.
@@ -78,13 +52,13 @@ def python_grants(packages: Iterable[str], hidden: Iterable[Path] = ()) -> list[
     ]
 
 
-def readable(paths: Iterable[Path], hidden: Iterable[Path] = ()) -> Iterator[Grant]:
+def readable(paths: Iterable[Path], hidden: Iterable[Path] = ()) -> Iterator[Rule]:
     """Grant reading of `paths`, less what is `hidden` and every site-packages that lies inside them."""
     holes = {*_package_folders(), *(path.resolve() for path in hidden)}
     around_holes = {str(parent) for hole in holes for parent in hole.parents}
     names = set(map(str, holes))
 
-    def parts(path: str) -> Iterator[Grant]:
+    def parts(path: str) -> Iterator[Rule]:
         if path not in around_holes:
             yield path, READ
         elif os.access(path, os.R_OK):
@@ -108,7 +82,7 @@ def _package_folders() -> frozenset[Path]:
     return frozenset(folder.resolve() for folder in (*found, *map(Path, site.getsitepackages())))
 
 
-def tool_grants(hidden: Iterable[Path]) -> list[Grant]:
+def tool_rules(hidden: Iterable[Path]) -> list[Rule]:
     """What shell tools need. Of /etc, which holds keys and passwords, only these entries."""
     tools = [
         Path(root, folder)
@@ -119,7 +93,14 @@ def tool_grants(hidden: Iterable[Path]) -> list[Grant]:
     return list(readable([*tools, *settings, *map(Path, _MACHINE_FACTS)], hidden))
 
 
-def own_interpreter_grants() -> list[Grant]:
+def own_interpreter_rules() -> list[Rule]:
     """Let `sys.executable` start and find the granted packages. Of the others it sees only names."""
     files = readable([Path(sys.executable), Path(sys.prefix, "pyvenv.cfg")])
     return [*files, *((folder, LIST) for folder in site.getsitepackages())]
+
+
+def named_rules(named: Collection[str], hidden: Iterable[Path]) -> list[Rule]:
+    """Read `named`. Of another Python's library, imports may list all, but not open its packages."""
+    libraries = [Path(path) for path in named if os.path.isfile(os.path.join(path, "os.py"))]
+    hidden = [*hidden, *(library / "site-packages" for library in libraries)]
+    return [*((str(library), LIST) for library in libraries), *readable(map(Path, named), hidden)]

@@ -24,6 +24,12 @@ class Proxy(socketserver.ThreadingTCPServer):
         self.hosts, self.refused = hosts, refused
         self.address = f"127.0.0.1:{self.socket.getsockname()[1]}"
 
+    def variables(self) -> dict[str, str]:
+        """What makes programs use this proxy."""
+        url = f"http://{self.address}"
+        lower = {"http_proxy": url, "https_proxy": url, "no_proxy": "localhost,127.0.0.1,::1"}
+        return lower | {name.upper(): value for name, value in lower.items()}
+
     def start(self) -> None:
         threading.Thread(target=self.serve_forever, daemon=True).start()
 

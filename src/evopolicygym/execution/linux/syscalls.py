@@ -5,8 +5,7 @@ import os
 import stat
 import struct
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 
 _libc = ctypes.CDLL(None, use_errno=True)
 if sys.platform == "linux":  # declared once, as every Policy process calls it
@@ -15,7 +14,6 @@ if sys.platform == "linux":  # declared once, as every Policy process calls it
 # Landlock's calls have the same numbers on every architecture.
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _PR_SET_PDEATHSIG, _PR_SET_SECCOMP, _PR_SET_CHILD_SUBREAPER, _PR_SET_NO_NEW_PRIVS = 1, 22, 36, 38
-_ADDR_NO_RANDOMIZE = 0x40000
 
 # Landlock's rights on files, as bits.
 _EXECUTE, _WRITE_FILE, _READ_FILE, _READ_DIR = 1, 1 << 1, 1 << 2, 1 << 3
@@ -55,15 +53,15 @@ def drop_privileges() -> None:
     _call(_libc.capset, header, bytes(24))
 
 
-def restrict(grants: Iterable[tuple[str, int]] | None, *, signals: bool = False) -> None:
-    """Limit this thread and its descendants to `grants` (None: all files), and to signalling each other."""
-    if grants is None and not signals:
+def restrict(rules: Iterable[tuple[str, int]] | None, *, signals: bool = False) -> None:
+    """Limit this thread and its descendants to `rules` (None: all files), and to signalling each other."""
+    if rules is None and not signals:
         return
     newest = {1: _REFER >> 1, 2: _REFER}.get(landlock_version(), _TRUNCATE)
-    handled = 0 if grants is None else 2 * newest - 1
+    handled = 0 if rules is None else 2 * newest - 1
     attributes = struct.pack("QQQ", handled, 0, _SCOPE_SIGNAL if signals else 0)
     ruleset = _call(_libc.syscall, _CREATE_RULESET, attributes, len(attributes), 0)
-    for path, rights in grants or ():
+    for path, rights in rules or ():
         try:
             target = os.open(path, os.O_PATH)
         except FileNotFoundError, PermissionError:
@@ -98,21 +96,6 @@ def die_with_parent() -> None:
 def adopt_orphans() -> None:
     """Become the parent of every descendant that detaches itself."""
     _prctl(_PR_SET_CHILD_SUBREAPER, 1)
-
-
-@contextmanager
-def fixed_addresses() -> Iterator[None]:
-    """Programs that this thread starts meanwhile get the same addresses each time, where that is allowed.
-
-    Python 3.11 hashes None by its address, which decides the order of a set such as {(1, None), (2, None)}.
-    """
-    before = _libc.personality(0xFFFFFFFF) if sys.platform == "linux" else -1
-    changed = before >= 0 and _libc.personality(before | _ADDR_NO_RANDOMIZE) >= 0
-    try:
-        yield
-    finally:
-        if changed:
-            _libc.personality(before)
 
 
 def current_core() -> int:

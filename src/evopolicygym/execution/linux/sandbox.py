@@ -1,0 +1,128 @@
+"""The sandbox as a back end: from grants to Landlock's rules and seccomp's filters."""
+
+import dataclasses
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from msgspec import Meta
+
+from ..._base.fields import Checked, Text
+from ..._base.files import StrPath
+from ...errors import ConfigError
+from ..backend import Grants
+from ..hosts import parse_host
+from ..packages import package_paths
+from . import paths, promises, syscalls
+from .agents import ConfinedAgent
+from .policies import ConfinedPolicies
+from .promises import Waiver
+
+
+def _existing_paths(paths: Iterable[StrPath], name: str) -> tuple[str, ...]:
+    if isinstance(paths, str | os.PathLike):
+        raise ConfigError(f"{name} takes a list of paths, not one path")
+    resolved = tuple(os.path.realpath(os.path.expanduser(path)) for path in paths)
+    for path in resolved:
+        if not os.path.exists(path):
+            raise ConfigError(f"cannot allow {path!r}: there is no such file or folder")
+    return resolved
+
+
+@dataclass(frozen=True, kw_only=True)
+class SandboxExecution(Checked):
+    """The sandbox, with what the operator grants beyond its defaults."""
+
+    packages: tuple[Text, ...] = ()
+    """Import names that Policies and the Agent may use beside NumPy. Name their dependencies too."""
+    paths: Annotated[tuple[str, ...], _existing_paths] = ()
+    """Files and folders that the Agent may read and run."""
+    writable_paths: Annotated[tuple[str, ...], _existing_paths] = ()
+    """Files and folders that the Agent may also change."""
+    hosts: tuple[Text, ...] = ()
+    """`host`, `host:port` or `*.domain` that the Agent may reach. The port defaults to 443."""
+    memory_bytes: Annotated[int, Meta(ge=256 * 2**20)] = 2 * 2**30
+    """A Policy's address space."""
+    file_bytes: Annotated[int, Meta(ge=16 * 2**20)] = 256 * 2**20
+    """The largest file that a Policy may write."""
+    waive: tuple[Waiver, ...] = ()
+    """Promises to do without. The record says which."""
+
+    name = "linux"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for package in self.packages:
+            package_paths(package)
+        for host in self.hosts:
+            parse_host(host)
+
+    @property
+    def enforced(self) -> tuple[str, ...]:
+        return tuple(promise.name for promise in promises.promises() if promise.name not in self.waive)
+
+    @property
+    def granted_paths(self) -> tuple[str, ...]:
+        return (*self.paths, *self.writable_paths)
+
+    @property
+    def import_path(self) -> list[str]:
+        return []
+
+    def settings(self) -> dict[str, Any]:
+        return dataclasses.asdict(self)
+
+    def widened(self, settings: Mapping[str, Any]) -> Self:
+        fields = self.settings()
+        for name, value in settings.items():
+            if isinstance(fields[name], tuple):
+                fields[name] = tuple(dict.fromkeys((*value, *fields[name])))
+            elif fields[name] == getattr(SandboxExecution, name):
+                fields[name] = value
+        return type(self)(**fields)
+
+    def require(self, record: Path | None = None) -> None:
+        promises.require(self.enforced if record else {"processes", "files"}.intersection(self.enforced))
+        for granted in self.granted_paths:
+            if record and record.is_relative_to(granted):
+                raise ConfigError(
+                    f"the Agent cannot be allowed {granted}: the record lies in it, as other Runs may"
+                )
+
+    def confine_policies(self, grants: Grants) -> ConfinedPolicies:
+        from . import filters  # needs libseccomp, which `require` has looked for
+
+        rules = [
+            *paths.python_rules(grants.packages),
+            *((path, syscalls.READ) for path in grants.readable),
+            *((path, syscalls.WRITE) for path in grants.writable),
+        ]
+        limits = {"AS": self.memory_bytes, "FSIZE": self.file_bytes, "NOFILE": 256, "CORE": 0}
+        return ConfinedPolicies(
+            rules if "files" in self.enforced else None, limits, *filters.policy_filters()
+        )
+
+    def confine_agent(self, grants: Grants) -> ConfinedAgent:
+        from . import filters
+
+        files, network = "files" in self.enforced, "network" in self.enforced
+        writable = (*grants.writable, *self.writable_paths)
+        rules = [
+            *paths.python_rules(grants.packages, grants.hidden),
+            *paths.own_interpreter_rules(),
+            *paths.tool_rules(grants.hidden),
+            *paths.named_rules((*grants.readable, *self.paths), grants.hidden),
+            *((path, syscalls.WRITE) for path in writable),
+        ]
+        return ConfinedAgent(
+            rules=rules if files else None,
+            writable=writable,
+            session=grants.session,
+            hosts=(*grants.hosts, *self.hosts) if network else None,
+            signals="signals" in self.enforced,
+            filter=filters.agent_filter(files=files, network=network),
+            seccomp_number=filters.number("seccomp"),
+            brokered={filters.number(name): name for name in filters.BROKERED},
+        )

@@ -1,0 +1,168 @@
+"""How a process becomes a Run's Host: by beginning a record, or by taking one up again."""
+
+import dataclasses
+import secrets
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from .._base.fields import instance_of, tuple_of
+from .._base.files import StrPath
+from .._base.snapshot import Snapshot
+from .._base.version import __version__
+from ..authoring.contract import Benchmark
+from ..errors import AgentSkillError, ConfigError, RecordError
+from ..evaluation.plans import require_benchmark
+from ..execution.backend import Execution, policy_packages
+from ..execution.choice import named_execution, or_default
+from ..program import Program
+from ..record import Record, RunConfig, events, journal
+from ..record.state import RunState
+from ..record.store import Store
+from ..skills import AgentSkill
+from . import identity
+from .host import Host
+from .observer import RunObserver
+from .provenance import provenance
+from .recorder import Recorder, store_snapshot
+from .stages import Stages
+from .task import resumed_text, task_text
+
+
+class NewRun:
+    """A Run that has been checked and planned. Nothing is written until it is hosted."""
+
+    def __init__(
+        self,
+        program: Program,
+        benchmark: Benchmark,
+        record_to: StrPath,
+        execution: Execution | None = None,
+        config: RunConfig | None = None,
+        skills: Sequence[AgentSkill] = (),
+    ) -> None:
+        config = instance_of(RunConfig)(config or RunConfig(), "config")
+        self._config = (
+            dataclasses.replace(config, seed=secrets.randbits(64)) if config.seed is None else config
+        )
+        self._program, self._skills = instance_of(Program)(program, "initial_program"), skills
+        names = [skill.name for skill in tuple_of(AgentSkill)(skills, "skills")]
+        if len(set(names)) < len(names):
+            raise AgentSkillError(f"two skills have the same name: {', '.join(names)}")
+        for snapshot in (program, *skills):
+            _refuse_records(snapshot)
+        self._path, self._execution = Path(record_to).resolve(), or_default(execution)
+        self._execution.require(self._path)
+        self.task = task_text(require_benchmark(benchmark), config, names, policy_packages(self._execution))
+        self._stages = Stages(benchmark, self._config, self._execution)
+        self._stages.check_splits()
+
+    @contextmanager
+    def hosted(
+        self, origin: events.Origin | None = None, observer: RunObserver | None = None
+    ) -> Iterator[Host]:
+        with _holding(self._path, _new_journal) as lines:
+            objects = Store(self._path / "objects")
+            started = events.RunStarted(
+                format=events.FORMAT,
+                version=__version__,
+                config=self._config,
+                benchmark=identity.stored_benchmark(self._stages.benchmark.spec),
+                pool_digest=self._stages.pool_digest,
+                initial_program=store_snapshot(objects, self._program),
+                skills={skill.name: store_snapshot(objects, skill) for skill in self._skills},
+                execution=identity.stored_execution(self._execution),
+                origin=origin or events.Origin(),
+                provenance=provenance(self._stages.benchmark),
+            )
+            objects.commit()
+            recorder = Recorder(Record(self._path, RunState(started)), lines, observer)
+            recorder.append(started)
+            with _summed_up(Host(recorder, self._stages, self.task)) as host:
+                yield host
+
+
+@contextmanager
+def reopened(record: StrPath, benchmark: Benchmark, observer: RunObserver | None) -> Iterator[Recorder]:
+    path = Path(record).resolve()
+    next(journal.read_events(path), None)  # refuses what is no record, before a journal is created there
+    require_benchmark(benchmark)
+    with _holding(path, journal.Journal) as lines:
+        recorder = Recorder(Record(path), lines, observer)
+        with identity.naming_changes(recorder.record, benchmark):
+            identity.require_same_spec(recorder.record, benchmark)
+        yield recorder
+
+
+class ResumedRun:
+    """A Run that has been found to be the same as it was. Nothing is written until it is hosted."""
+
+    def __init__(self, recorder: Recorder, benchmark: Benchmark, execution: Execution | None) -> None:
+        self._recorder, record, state = recorder, recorder.record, recorder.state
+        recorded = state.executions[-1]
+        execution = or_default(execution or named_execution(recorded.backend, recorded.sandbox))
+        execution.require(record.path)
+        self._stages = Stages(benchmark, state.config, execution)
+        with identity.naming_changes(record, benchmark):
+            identity.require_same_episodes(record, self._stages)
+            identity.require_same_rewards(record, benchmark)
+        self.task = task_text(
+            benchmark.spec, state.config, list(state.started.skills), policy_packages(execution)
+        )
+        if state.attempts:
+            self.task += resumed_text(
+                len(state.submissions), state.episodes_remaining, state.agent_seconds_left
+            )
+
+    @contextmanager
+    def hosted(self) -> Iterator[Host]:
+        host = Host(self._recorder, self._stages, self.task)
+        self._recorder.discard_uncommitted()
+        execution = identity.stored_execution(host.execution)
+        self._recorder.append(events.RunResumed(__version__, execution, provenance(self._stages.benchmark)))
+        with _summed_up(host):
+            yield host
+
+
+@contextmanager
+def _summed_up(host: Host) -> Iterator[Host]:
+    with closing(host.stages.evaluator):
+        try:
+            host.recorder.write_summary()
+            yield host
+        except BaseException:
+            with suppress(OSError):
+                host.recorder.write_summary()
+            raise
+    host.recorder.write_summary()
+
+
+@contextmanager
+def _holding(path: Path, open_journal: Callable[[Path], journal.Journal]) -> Iterator[journal.Journal]:
+    try:
+        with closing(open_journal(path)) as lines:
+            yield lines
+    except OSError as error:
+        advice = (
+            " What was committed is safe: mend this, then resume." if (path / "run.json").exists() else ""
+        )
+        raise RecordError(f"cannot write the record {path}: {error}.{advice}") from error
+
+
+def _new_journal(path: Path) -> journal.Journal:
+    path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    file = path / journal.NAME
+    if not file.exists() and any(path.iterdir()):
+        raise RecordError(f"{path} is not empty; choose a new folder for the record")
+    if (lines := journal.Journal(path)).size:
+        lines.close()
+        raise RecordError(f"{path} already holds a Run; resume it, or choose a new folder")
+    return lines
+
+
+def _refuse_records(snapshot: Snapshot) -> None:
+    for file in snapshot.files:
+        if Path(file).name == journal.NAME and events.FORMAT.encode() in snapshot.read_bytes(file):
+            raise ConfigError(
+                f"the Agent would be given {file}, which holds a Run's seed; move that record out"
+            )
