@@ -1,13 +1,11 @@
 """The Program that a Run starts from: uniformly random legal Actions, with the spaces explained."""
 
 import textwrap
-from collections.abc import Iterator
-from typing import Any
 
 from .authoring import BenchmarkSpec
 from .errors import BenchmarkError
 from .program import Program
-from .spaces.sampling import ARRAYS, sample_source
+from .spaces import parse, sample_source
 
 _SOURCE = '''\
 {header}
@@ -32,11 +30,9 @@ def make_policy(context):
 
 
 def starter_program(spec: BenchmarkSpec) -> Program:
-    match spec.action_space:
-        case {"type": "discrete", "legal": str(key)}:
-            action: str | None = f"rng.choice(observation[{key!r}])"
-        case space:
-            action = sample_source(space)
+    actions, action = parse(spec.action_space), sample_source(spec.action_space)
+    if actions.legal is not None:
+        action = f"rng.choice(observation[{actions.legal!r}])"
     if action is None:
         raise BenchmarkError(
             f"cannot play {spec.id} at random: its Action space, {spec.action_space!r:.120}, is not in the "
@@ -46,8 +42,8 @@ def starter_program(spec: BenchmarkSpec) -> Program:
         f"A Policy for {spec.id} that plays uniformly random legal Actions.",
         f"An Episode has at most {spec.max_episode_steps} steps.",
         "",
-        *_explain("Observation", spec.observation_space),
-        *_explain("Action", spec.action_space),
+        *parse(spec.observation_space).explain("Observation"),
+        *actions.explain("Action"),
         "",
         "An Action outside its space fails the Episode; it is never clipped.",
     ]
@@ -58,31 +54,3 @@ def starter_program(spec: BenchmarkSpec) -> Program:
     )
     header = "\n".join(line or "#" for line in wrapped)
     return Program({"policy.py": _SOURCE.format(header=header, action=action).encode()})
-
-
-def _explain(name: str, space: Any) -> Iterator[str]:
-    match space:
-        case {"type": "discrete", "n": int(n)}:
-            start = space.get("start", 0)
-            yield f"{name}: an int from {start} to {start + n - 1}."
-        case {"type": kind, "shape": list(shape), "low": low, "high": high} if kind in ARRAYS:
-            dtype = space.get("dtype", "float64")
-            form = f"a list of {shape[0]} {dtype}" if len(shape) == 1 else f"one {dtype}"
-            if len(shape) > 1 or space.get("encoding") == "tensor":
-                form = f"a {dtype} tensor of shape {tuple(shape)}, which numpy.asarray() reads"
-            yield f"{name}: {form}, from {_bound(low, '-inf')} to {_bound(high, 'inf')}."
-        case {"type": "text"}:
-            yield f"{name}: a str."
-        case {"type": "tuple" | "dict" as kind, "spaces": list() | dict() as parts}:
-            yield f"{name}: a {kind}."
-            for key, part in parts.items() if isinstance(parts, dict) else enumerate(parts):
-                yield from _explain(f"{name}[{key!r}]", part)
-        case _:
-            yield f"{name}: {space!r:.400}"
-
-
-def _bound(bound: Any, missing: str) -> str:
-    if not isinstance(bound, list):
-        return missing if bound is None else f"{bound:.6g}" if isinstance(bound, float) else str(bound)
-    parts = [_bound(part, missing) for part in bound]
-    return parts[0] if len(set(parts)) == 1 else f"[{', '.join(parts[:32])}{', ...' * (len(parts) > 32)}]"

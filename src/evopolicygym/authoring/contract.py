@@ -117,24 +117,26 @@ class EpisodeRecord(Checked):
 
     @property
     def actions(self) -> list[PolicyValue]:
-        return self._columns.actions()
+        if isinstance(self.transitions, Columns):
+            return self.transitions.actions()
+        return [transition.action for transition in self.transitions]
 
     @property
     def rewards(self) -> list[float]:
-        return self._columns.rewards()
+        if isinstance(self.transitions, Columns):
+            return self.transitions.rewards()
+        return [transition.step.reward for transition in self.transitions]
 
     def observations(self, steps: Iterable[int]) -> list[PolicyValue]:
         """What the Policy saw after each of these numbers of Actions; 0 is the initial observation."""
-        return list(map(self._columns.observation, steps))
-
-    @property
-    def _columns(self) -> Columns:
-        return self.transitions if isinstance(self.transitions, Columns) else _ColumnsInMemory(self)
+        if isinstance(self.transitions, Columns):
+            return list(map(self.transitions.observation, steps))
+        return [self.transitions[n - 1].step.observation if n else self.initial_observation for n in steps]
 
     def __getattr__(self, name: str) -> PolicyValue:
         if name != "initial_observation":
             raise AttributeError(f"an EpisodeRecord has no {name!r}")
-        return self._columns.observation(0)  # the Host leaves that on disk too
+        return self.observations([0])[0]  # the Host leaves that on disk too
 
     def __reduce__(self) -> tuple[Any, ...]:
         return EpisodeRecord, tuple(getattr(self, item.name) for item in dataclasses.fields(self))
@@ -149,20 +151,6 @@ class Columns(ABC):
     def rewards(self) -> list[float]: ...
     @abstractmethod
     def observation(self, step: int) -> PolicyValue: ...
-
-
-@dataclass
-class _ColumnsInMemory(Columns):
-    record: EpisodeRecord
-
-    def actions(self) -> list[PolicyValue]:
-        return [transition.action for transition in self.record.transitions]
-
-    def rewards(self) -> list[float]:
-        return [transition.step.reward for transition in self.record.transitions]
-
-    def observation(self, step: int) -> PolicyValue:
-        return self.record.transitions[step - 1].step.observation if step else self.record.initial_observation
 
 
 @runtime_checkable

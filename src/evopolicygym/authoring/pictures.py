@@ -4,12 +4,13 @@ import importlib.util
 import io
 import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Any
 
 from ..artifacts import Artifact
 from ..errors import BenchmarkError, ConfigError
 from .contract import EpisodeRecord, EpisodeSpec
+from .replay import Diverged, replay
 
 MAX_SHEETS = 16
 FRAMES, COLUMNS, TILE, CAPTION = 12, 4, 320, 16
@@ -43,13 +44,11 @@ def _moments(environment: Any, record: EpisodeRecord) -> Iterator[tuple[str, Any
     environment.reset()
     yield "start", environment.render().copy()
     total = 0.0
-    for number, transition in enumerate(record.transitions, 1):
-        step = environment.step(transition.action)
-        if not math.isclose(step.reward, transition.step.reward, abs_tol=1e-9):
-            return  # later pictures would show an Episode that never was
-        total += step.reward
-        if number in wanted:
-            yield f"step {number}, return {total:.4g}", environment.render().copy()
+    with suppress(Diverged):  # later pictures would show an Episode that never was
+        for number, step in enumerate(replay(environment, record.actions, record.rewards), 1):
+            total += step.reward
+            if number in wanted:
+                yield f"step {number}, return {total:.4g}", environment.render().copy()
 
 
 def _sheet(moments: list[tuple[str, Any]]) -> bytes:

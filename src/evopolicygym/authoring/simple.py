@@ -12,8 +12,9 @@ from .._base.fields import finite
 from ..errors import BenchmarkError, ConfigError, suggestion
 from ..policy import PolicyValue, copy_policy_value
 from ..results import Feedback
-from ..spaces.checking import mismatch
+from ..spaces import parse
 from .contract import BenchmarkSpec, Environment, EpisodeRecord, EpisodeSpec, Step, not_a_step
+from .pictures import contact_sheets, describe_contact_sheets
 
 SPLITS = ("train", "validation", "test")
 
@@ -59,8 +60,6 @@ class SimpleBenchmark:
         parallel_safe: bool = False,
         seed_bits: int = 64,
     ) -> None:
-        from .pictures import describe_contact_sheets
-
         if not callable(environment):
             kind = type(environment).__name__
             raise ConfigError(f"environment is a {kind}; pass the class, or a function that takes the seed")
@@ -125,7 +124,6 @@ class SimpleBenchmark:
         return environment
 
     def feedback(self, episodes: Sequence[EpisodeRecord]) -> Feedback:
-        from .pictures import contact_sheets
         from .traces import traces
 
         failed = min(self.failure_score, *(record.total_reward for record in episodes))
@@ -168,14 +166,15 @@ class _StepLimit:
 
     def __init__(self, environment: Environment, spec: BenchmarkSpec) -> None:
         self._environment, self._left = environment, spec.max_episode_steps
-        self._step, self._space = environment.step, spec.observation_space
+        self._step, self._space = environment.step, parse(spec.observation_space)
 
     def reset(self) -> PolicyValue:
         observation = self._environment.reset()
-        if problem := mismatch(self._space, observation, "the first observation"):
+        if problem := self._space.mismatch(observation, "the first observation"):
             copy_policy_value(observation, "the first observation")  # has better words for a NumPy value
-            with_info = type(observation) is tuple and len(observation) == 2 and type(observation[1]) is dict
-            raise BenchmarkError(problem + ". Return the observation alone, with no info" * with_info)
+            if type(observation) is tuple and len(observation) == 2 and type(observation[1]) is dict:
+                problem += ". Return the observation alone, with no info"
+            raise BenchmarkError(problem)
         return observation
 
     def step(self, action: PolicyValue) -> Step:

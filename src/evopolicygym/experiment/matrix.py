@@ -29,7 +29,7 @@ from ..record.experiment import RANDOM, Folder, Manifest, Slot, Terms
 from ..run.identity import stored_benchmark, stored_execution
 from ..run.reopen import named_agent
 from ..skills import AgentSkill
-from ..spaces.sampling import sample_source
+from ..spaces import sample_source
 from ..starter import starter_program
 from .definition import AGENT_KEYS, AgentEntry, BenchmarkEntry, Experiment, located
 from .jobs import RandomJob, RunJob, require_apart

@@ -18,11 +18,11 @@ from minari.dataset.minari_storage import MinariStorage
 from .._base.json_values import to_json
 from .._base.text import plain
 from ..authoring.contract import Benchmark
+from ..authoring.replay import replay, replaying
 from ..errors import BenchmarkError
 from ..gym import GymBenchmark
 from ..record import Record, Trajectory
 from ..run.identity import require_same_spec
-from ..run.replay import replay, replaying
 from .source import Source, is_held_out
 
 _SPLITS = {"submission": "train", "validation": "validation", "assessment": "held-out"}
@@ -100,7 +100,7 @@ def _add(storage: MinariStorage, buffer: EpisodeBuffer, facts: dict[str, Any]) -
 def _buffer(benchmark: GymBenchmark, trajectory: Trajectory, with_seed: bool) -> EpisodeBuffer:
     with replaying(), closing(benchmark.make_environment(trajectory.episode)) as environment:
         first = environment.reset()
-        steps = list(replay(environment, trajectory))
+        steps = list(replay(environment, trajectory.actions, trajectory.rewards))
     truncations = [step.truncated for step in steps]
     truncations[-1] |= not steps[-1].terminated  # where the Policy failed, the Episode was cut short
     actions = [benchmark.actions.to_policy(benchmark.actions.to_gymnasium(a)) for a in trajectory.actions]

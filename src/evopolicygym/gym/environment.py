@@ -29,16 +29,10 @@ class GymEnvironment:
     _half_drawn = False
 
     def __init__(
-        self,
-        env: GymEnv,
-        seed: int,
-        observations: Space,
-        actions: Space,
-        limit: int,
-        succeeded: SuccessTest | None,
+        self, env: GymEnv, seed: int, seen: Space, actions: Space, limit: int, succeeded: SuccessTest | None
     ) -> None:
         self._env, self._seed, self._left, self._succeeded = env, seed, limit, succeeded
-        self._step, self._observe, self._act = env.step, observations.to_policy, actions.to_gymnasium
+        self._step, self._observe, self._act = env.step, seen.to_policy, actions.to_gymnasium
 
     def reset(self) -> PolicyValue:
         result: Any = self._env.reset(seed=self._seed)

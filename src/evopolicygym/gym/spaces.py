@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ..authoring import InvalidAction
 from ..policy import PolicyValue, TensorValue
+from ..spaces import Array, parse
 
 _LONGEST_LIST = 4096  # a longer vector travels as a tensor
 _SPELLED_OUT = 64  # a longer vector's bounds are one number, if they are all equal
@@ -60,14 +61,17 @@ def plain_value(value: Any) -> PolicyValue:
 class Space:
     """One space. This base class serves those of no standard kind, which can be observed but not acted in."""
 
-    can_act = False
-
     def __init__(self, space: Any, name: str) -> None:
         self.name = name
         textual = space.dtype is not None and space.dtype.kind == "U"
         self.description: dict[str, Any] = (
             {"type": "text"} if textual else {"type": "other", "class": type(space).__name__}
         )
+
+    @property
+    def can_act(self) -> bool:
+        leaves = parse(self.description).leaves()
+        return all(isinstance(leaf, Array) or "characters" in leaf.description for _, leaf in leaves)
 
     def to_policy(self, value: Any) -> PolicyValue:
         """A value of the Gymnasium space, as a Policy gets it."""
@@ -85,7 +89,6 @@ class Space:
 
 
 class _Discrete(Space):
-    can_act = True
     to_policy = int  # type: ignore[assignment]
 
     def __init__(self, space: Any, name: str) -> None:
@@ -99,8 +102,6 @@ class _Discrete(Space):
 
 
 class _Array(Space):
-    can_act = True
-
     def __init__(self, space: Any, name: str, kind: str, low: NDArray[Any], high: NDArray[Any]) -> None:
         self.name, self._shape, self._dtype = name, tuple(map(int, space.shape)), space.dtype
         self._tensor = low.ndim > 1 or low.size > _LONGEST_LIST
@@ -167,8 +168,6 @@ def _bounds(bounds: NDArray[Any]) -> PolicyValue:
 
 
 class _Text(Space):
-    can_act = True
-
     def __init__(self, space: spaces.Text, name: str) -> None:
         self.name, self._space = name, space
         self.description = {
@@ -191,7 +190,6 @@ class _Tuple(Space):
     def __init__(self, space: Any, name: str) -> None:
         self.name = name
         self._parts = [wrap_space(part, f"{name}[{place}]") for place, part in enumerate(space.spaces)]
-        self.can_act = all(part.can_act for part in self._parts)
         self.description = {"type": "tuple", "spaces": [part.description for part in self._parts]}
 
     def to_policy(self, value: Any) -> PolicyValue:
@@ -207,7 +205,6 @@ class _Dict(Space):
     def __init__(self, space: spaces.Dict, name: str) -> None:
         self.name = name
         self._parts = [(key, str(key), wrap_space(part, f"{name}[{key!r}]")) for key, part in space.items()]
-        self.can_act = all(part.can_act for *_, part in self._parts)
         self.description = {"type": "dict", "spaces": {key: p.description for _, key, p in self._parts}}
 
     def to_policy(self, value: Any) -> PolicyValue:

@@ -47,13 +47,15 @@ class Rule:
         weights = np.vstack([self.weights[0] - centre @ slopes, self.weights[1:CLOCK], slopes])
         names = ["sin", "cos", *(f"x[{place}]" for place in range(len(slopes)))]
         sums = "".join(f"        {_sum(column, names)},\n" for column in weights.T.tolist())
-        body = _RESPOND.format(wave=_WAVE.format(self.period) * self.oscillates, sums=sums)
+        body = _RESPOND.format(wave=_WAVE.format(self.period) if self.oscillates else "", sums=sums)
         return writer.policy("Each output is a weighted sum", body, self.gain, self.noise)
 
 
 def _sum(weights: list[float], names: list[str]) -> str:
     terms = [f"{weights[0]:.6g}"]
-    terms += [f"{'+-'[w < 0]} {abs(w):.6g} * {name}" for w, name in zip(weights[1:], names, strict=True) if w]
+    for weight, name in zip(weights[1:], names, strict=True):
+        if weight:
+            terms.append(f"{'-' if weight < 0 else '+'} {abs(weight):.6g} * {name}")
     return "\n        ".join(" ".join(terms[start : start + 4]) for start in range(0, len(terms), 4))
 
 
@@ -102,7 +104,7 @@ class Breeder:
         weights *= min(40, max(2, strength * math.exp(size * rng.standard_normal()))) / strength
         gain = min(1, rule.gain * math.exp(size * rng.standard_normal()))
         period = max(2, rule.period * math.exp(0.2 * size * rng.standard_normal()))
-        return Rule(weights / self._units, gain, period, rule.noise * (rng.random() < 0.5))
+        return Rule(weights / self._units, gain, period, rule.noise if rng.random() < 0.5 else 0)
 
     def _between(self, low: float, high: float) -> float:
         return float(low * (high / low) ** self._rng.random())

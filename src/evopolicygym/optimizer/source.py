@@ -3,6 +3,7 @@
 import textwrap
 from dataclasses import dataclass
 
+from ..spaces import block
 from .spaces import Actions, Array, Observations
 
 _POLICY = '''\
@@ -68,7 +69,7 @@ class Writer:
             choice = f"min(observation[{self.actions.legal!r}], key=lambda legal: abs(legal - {choice}))"
         return _POLICY.format(
             title=title,
-            imports="\nimport numpy\n" * (self.observations.needs_numpy or "numpy." in body),
+            imports="\nimport numpy\n" if self.observations.needs_numpy or "numpy." in body else "",
             gain=gain,
             noise=noise,
             body=body,
@@ -84,6 +85,4 @@ def literal(numbers: Array, indent: str = "") -> str:
     if numbers.ndim == 1:
         text = f"[{', '.join(f'{number:.6g}' for number in numbers.tolist())}]"
         return textwrap.fill(text, 100, subsequent_indent=indent + " ", break_on_hyphens=False)
-    return (
-        "[" + "".join(f"\n{indent}    {literal(row, indent + '    ')}," for row in numbers) + f"\n{indent}]"
-    )
+    return block("[]", [literal(row, indent + "    ") for row in numbers], indent)

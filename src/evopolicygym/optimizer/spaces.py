@@ -1,40 +1,34 @@
 """Spaces as vectors: the features that a Policy reads, and the outputs that it turns into an Action."""
 
 import math
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from .. import spaces
 
-_ARRAYS = ("box", "multi_discrete", "multi_binary")
+type Array = NDArray[Any]
+
 _MOST_FEATURES = 512  # of one part of an observation; a larger array is sampled on a grid
 _MOST_OUTPUTS = 64  # of one part of an Action; a larger array with even bounds repeats its rows
 _NO_BOUND = 10  # how far an Action goes where its space has no bound
 
 
-@dataclass(frozen=True)
 class _Part:
     """A leaf of the observation: one feature for each of its `values`, or for each entry on its grid."""
 
-    path: tuple[str | int, ...]
-    shape: tuple[int, ...] = ()
-    values: range | None = None
-    low: Any = None
-    high: Any = None
-    tensor: bool = False
-
-    @property
-    def strides(self) -> list[int]:
-        strides = [1] * len(self.shape)
-        while (
-            math.prod(kept := [-(-n // s) for n, s in zip(self.shape, strides, strict=True)]) > _MOST_FEATURES
-        ):
-            strides[kept.index(max(kept))] *= 2
-        return strides
+    def __init__(self, path: spaces.Place, leaf: spaces.Array) -> None:
+        self.path, self.leaf, self.strides = path, leaf, [1] * len(leaf.shape)
+        few = isinstance(leaf, spaces.Discrete) and leaf.n <= _MOST_FEATURES
+        self.values = range(int(leaf.low), int(leaf.high) + 1) if few else None
+        self.tensor = leaf.tensor or math.prod(leaf.shape) > _MOST_FEATURES
+        kept = list(leaf.shape)
+        while math.prod(kept) > _MOST_FEATURES:
+            axis = kept.index(max(kept))
+            self.strides[axis] *= 2
+            kept[axis] = math.ceil(leaf.shape[axis] / self.strides[axis])
 
     def features(self, rows: Array) -> Array:
         if self.values:
@@ -46,7 +40,8 @@ class _Part:
         """The lowest and the highest features, as two rows, with NaN for no bound."""
         if self.values:
             return np.outer([-1, 1], np.ones(len(self.values)))
-        return self.features(np.array([np.full(self.shape, b, float) for b in (self.low, self.high)]))
+        leaf = self.leaf
+        return self.features(np.array([np.full(leaf.shape, b, float) for b in (leaf.low, leaf.high)]))
 
     @property
     def source(self) -> str:
@@ -56,28 +51,14 @@ class _Part:
         if self.tensor:
             grid = ", ".join(f"::{stride}" for stride in self.strides)
             return f"*numpy.asarray({value})[{grid}].ravel().tolist()"
-        return f"*{value}" if self.shape else value
-
-
-def _parts(space: Any, path: tuple[str | int, ...] = ()) -> Iterator[_Part]:
-    """Text, and what is described in another format, is left out."""
-    match space:
-        case {"type": "discrete", "n": int(n)}:
-            values = range(start := space.get("start", 0), start + n)
-            yield (
-                _Part(path, values=values) if n <= _MOST_FEATURES else _Part(path, low=start, high=start + n)
-            )
-        case {"type": kind, "shape": list(shape)} if kind in _ARRAYS and math.prod(shape):
-            tensor = len(shape) > 1 or math.prod(shape) > _MOST_FEATURES or space.get("encoding") == "tensor"
-            yield _Part(path, tuple(shape), None, space.get("low"), space.get("high"), tensor)
-        case {"type": "tuple" | "dict", "spaces": list() | dict() as parts}:
-            for key, part in parts.items() if isinstance(parts, dict) else enumerate(parts):
-                yield from _parts(part, (*path, key))
+        return f"*{value}" if self.leaf.shape else value
 
 
 class Observations:
     def __init__(self, space: Any) -> None:
-        self._parts = list(_parts(space))
+        leaves = spaces.parse(space).leaves()  # text, and what is described in another format, is left out
+        arrays = [(path, leaf) for path, leaf in leaves if isinstance(leaf, spaces.Array)]
+        self._parts = [_Part(path, leaf) for path, leaf in arrays if math.prod(leaf.shape)]
         self.bounds = np.hstack([np.zeros((2, 0)), *(part.bounds() for part in self._parts)])
         self.size = self.bounds.shape[1]
         self.source = f"[{', '.join(part.source for part in self._parts)}]"
@@ -99,47 +80,38 @@ class Actions:
         self._choices: list[slice] = []
         self._wholes: dict[int, int] = {}
         self._ranges: list[tuple[float, float]] = []
-        self._columns: list[str] = []
-        self.source = self._value(space, (), "    ")
-        self.legal: str | None = space.get("legal")
-        """The key of the observation that lists the Actions which are valid now."""
+        parsed = spaces.parse(space)
+        self._columns = [_column("actions", path) for path, _ in parsed.leaves()]
+        self.source = parsed.source(self._leaf, "    ")
+        self.legal = parsed.legal
 
-    def _value(self, space: Any, path: tuple[str | int, ...], indent: str) -> str:
-        deeper = indent + "    "
-        self._columns += [] if "spaces" in space else [_column("actions", path)]
-        match space:
-            case {"type": "discrete", "n": int(n)}:
-                return self._discrete(space.get("start", 0), n)
-            case {"type": kind, "shape": list(shape), "low": low, "high": high} if kind in _ARRAYS:
-                real = kind == "box" and space.get("dtype", "float64").startswith("float")
-                return self._array(shape, low, high, real, indent)
-            case {"type": "text", "min_length": least, "max_length": most, "characters": str(characters)}:
-                places = self._array([max(least, min(most, 8))], 0, len(characters) - 1, False, indent)
-                return f'"".join({characters!r}[place] for place in {places})'
-            case {"type": "tuple", "spaces": list(parts)}:
-                return _block("()", [self._value(p, (*path, n), deeper) for n, p in enumerate(parts)], indent)
-            case {"type": "dict", "spaces": dict(parts)}:
-                items = [f"{key!r}: {self._value(p, (*path, key), deeper)}" for key, p in parts.items()]
-                return _block("{}", items, indent)
-        raise ValueError(space)
+    def _leaf(self, leaf: spaces.Space, indent: str) -> str:
+        match leaf:
+            case spaces.Discrete(n=int(n)):
+                return self._discrete(leaf.low, n)
+            case spaces.Array(description={"low": _, "high": _}):
+                return self._array(leaf, indent)
+            case spaces.Text(description={"min_length": least, "max_length": most, "characters": str(text)}):
+                places = {"type": "multi_discrete", "shape": [max(least, min(most, 8))], "low": 0}
+                source = self._array(spaces.Array(places | {"high": len(text) - 1}), indent)
+                return f'"".join({text!r}[place] for place in {source})'
+        raise ValueError(leaf.description)
 
     def _discrete(self, start: int, n: int) -> str:
         if not 2 < n <= _MOST_OUTPUTS:
             return self._number(start, start + n - 1, real=False)
         self._choices.append(slice(self.size, self.size + n))
         self.size += n
-        return f"{start} + " * bool(start) + f"strongest(outputs[{self.size - n}:{self.size}])"
+        choice = f"strongest(outputs[{self.size - n}:{self.size}])"
+        return f"{start} + {choice}" if start else choice
 
-    def _array(self, shape: list[int], low: Any, high: Any, real: bool, indent: str) -> str:
-        if not shape:
-            return self._number(low, high, real)
-        if math.prod(shape) > _MOST_OUTPUTS and not isinstance(low, list) and not isinstance(high, list):
-            return f"[{self._array(shape[1:], low, high, real, indent)}] * {shape[0]}"
-        lows, highs = (bound if isinstance(bound, list) else [bound] * shape[0] for bound in (low, high))
-        rows = [
-            self._array(shape[1:], *pair, real, indent + "    ") for pair in zip(lows, highs, strict=True)
-        ]
-        return _block("[]", rows, indent)
+    def _array(self, space: spaces.Array, indent: str) -> str:
+        if not space.shape:
+            return self._number(space.low, space.high, space.dtype.startswith("float"))
+        even = not isinstance(space.low, list) and not isinstance(space.high, list)
+        if even and math.prod(space.shape) > _MOST_OUTPUTS:
+            return f"[{self._array(space.rows()[0], indent)}] * {space.shape[0]}"
+        return spaces.block("[]", [self._array(row, indent + "    ") for row in space.rows()], indent)
 
     def _number(self, low: Any, high: Any, real: bool) -> str:
         if low is None or low < -1e30:
@@ -175,9 +147,5 @@ class Actions:
         return np.asarray((2 * values - low - high) / np.maximum(high - low, 1e-30), np.float32)
 
 
-def _column(name: str, path: tuple[str | int, ...]) -> str:
+def _column(name: str, path: spaces.Place) -> str:
     return ".".join([name, *map(str, path)])
-
-
-def _block(brackets: str, items: list[str], indent: str) -> str:
-    return brackets[0] + "".join(f"\n{indent}    {item}," for item in items) + f"\n{indent}{brackets[1]}"

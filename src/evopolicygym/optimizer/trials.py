@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from .._base.files import replace_file
 from ..session import request
 from .source import Writer
 from .spaces import Actions, Array, Observations
@@ -61,7 +62,7 @@ class Trials:
         spec, status = _ask("task")["benchmark"], _ask("status")
         try:
             self.actions = Actions(spec["action_space"])
-        except ValueError, TypeError, AttributeError:
+        except KeyError, ValueError, TypeError, AttributeError:
             raise Stopped(
                 f"cannot read the Action space {spec['action_space']!r:.200}. "
                 "Describe it in the format of docs/gymnasium.md, or choose another Agent."
@@ -102,7 +103,7 @@ class Trials:
         else:
             self.check_time()
             if source:
-                _write(Path("program/policy.py"), source.encode())
+                replace_file(Path("program/policy.py"), source.encode())
             elif self.played:
                 _ask("restore", id=self.played[0].id)
             receipt = _ask("submit", episodes=self._indices(number, block))
@@ -136,7 +137,7 @@ class Trials:
         if not kept.exists():
             content = io.BytesIO()
             np.savez(content, *(array for trace in self._read(name) for array in vars(trace).values()))
-            _write(kept, content.getvalue())
+            replace_file(kept, content.getvalue())
         with np.load(kept) as file:
             arrays = list(file.values())
         return [SeenEpisode(*arrays[start : start + 4]) for start in range(0, len(arrays), 4)]
@@ -155,10 +156,3 @@ class Trials:
                     actions = self.actions.taken(file)[:steps]
                     yield SeenEpisode(features[:room], actions, self._sign * rewards[:steps], ended)
                     room -= len(features)
-
-
-def _write(path: Path, content: bytes) -> None:
-    """Whole or not at all. A name that starts with a dot is no part of a Program."""
-    draft = path.with_name(".draft")
-    draft.write_bytes(content)
-    draft.replace(path)

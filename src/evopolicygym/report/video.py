@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from .._base.files import StrPath
 from .._base.outputs import new_output, require_extra
 from ..authoring.contract import Benchmark
+from ..authoring.replay import replay, replaying
 from ..errors import BenchmarkError, ConfigError, EvoPolicyGymError
 from ..evaluation import EvaluationConfig
 from ..evaluation.episode import Limits, Planned
@@ -25,7 +26,6 @@ from ..record import Record, Trajectory
 from ..record.episodes import RecordedEpisode
 from ..results import EpisodeSummary
 from ..run.identity import require_same_spec
-from ..run.replay import replay, replaying
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -140,7 +140,7 @@ def _frames(
         size = _size(first := environment.render(), largest)
         yield _captioned(first, size, "step 0")
         total = 0.0
-        for number, step in enumerate(replay(environment, trajectory), 1):
+        for number, step in enumerate(replay(environment, trajectory.actions, trajectory.rewards), 1):
             total += step.reward
             if not number % stride or number == len(trajectory.actions):
                 yield _captioned(environment.render(), size, f"step {number}    return {total:.5g}")

@@ -7,12 +7,12 @@ import msgspec
 
 from .._base.json_values import to_json
 from ..authoring.contract import Benchmark
+from ..authoring.replay import Diverged, replay
 from ..errors import BenchmarkError
 from ..evaluation.evaluator import trusted
 from ..execution.modes import Execution, ProcessExecution, SandboxExecution
 from ..record.events import Confined, StoredBenchmark
 from ..record.reader import Record, Trajectory
-from .replay import Diverged, replay
 from .stages import Stages
 
 
@@ -60,7 +60,8 @@ def _difference(benchmark: Benchmark, trajectory: Trajectory) -> str | None:
     with trusted("an Episode"), closing(benchmark.make_environment(trajectory.episode)) as environment:
         environment.reset()
         try:
-            for step, reward in zip(replay(environment, trajectory), trajectory.rewards, strict=True):
+            steps = replay(environment, trajectory.actions, trajectory.rewards)
+            for step, reward in zip(steps, trajectory.rewards, strict=True):
                 if step.reward != reward:
                     break  # only rounding, as on another processor; from here it may grow
         except Diverged as error:

@@ -4,11 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from ..._base.fields import tuple_of
-from ..contract import Benchmark, BenchmarkSpec
+from ..contract import Benchmark
 from . import episodes, feedback, plans, spaces
-from .fault import Fault, calling
 from .play import legal_records
-from .report import BenchmarkFixture, ConformanceIssue, ConformanceReport
+from .report import BenchmarkFixture, ConformanceIssue, ConformanceReport, Fault
+
+type Issues = list[ConformanceIssue]
 
 
 def check_benchmark(
@@ -20,57 +21,42 @@ def check_benchmark(
     the splits, the independence of Episodes, and Feedback.
     """
     fixtures = tuple_of(BenchmarkFixture)(fixtures, "fixtures")
-    checks = _Checks(benchmark)
-    checks.run(fixtures, not fixtures if thorough is None else thorough)
-    return ConformanceReport(checks.benchmark_id, tuple(checks.issues))
+    issues: Issues = []
+    benchmark_id = type(benchmark).__name__
+    with _noted(issues):
+        benchmark_id = spaces.checked_spec(benchmark).id
+        for fixture in fixtures:
+            with _noted(issues):
+                episodes.check_fixture(benchmark, fixture)
+        if thorough or (thorough is None and not fixtures):
+            _check_all(benchmark, fixtures, issues)
+    return ConformanceReport(benchmark_id, tuple(issues))
 
 
-class _Checks:
-    def __init__(self, benchmark: Benchmark) -> None:
-        self.benchmark, self.benchmark_id = benchmark, type(benchmark).__name__
-        self.issues: list[ConformanceIssue] = []
+def _check_all(benchmark: Benchmark, fixtures: Sequence[BenchmarkFixture], issues: Issues) -> None:
+    with _noted(issues):
+        spaces.check_format(benchmark.spec)
+    plan = plans.sample(benchmark)
+    with _noted(issues):
+        plans.check_splits(benchmark)
+    records = legal_records(benchmark, plan, fixtures)
+    with _noted(issues):
+        spaces.check_observations(benchmark.spec, records)
+    with _noted(issues):
+        episodes.check_independence(benchmark, records)
+        if not issues:
+            episodes.check_another_process(benchmark, records[0])
+    feedback.check_answers(benchmark, records)
+    with _noted(issues):
+        feedback.check_secrecy(benchmark, records[0])
+    feedback.check_failure_never_pays(benchmark, records)
 
-    def run(self, fixtures: Sequence[BenchmarkFixture], thorough: bool) -> None:
-        with self._noted():
-            self._check_spec()
-            for fixture in fixtures:
-                with self._noted():
-                    episodes.check_fixture(self.benchmark, fixture)
-            if thorough:
-                self._check_all(fixtures)
 
-    def _check_spec(self) -> None:
-        with calling("spec", "invalid_spec"):
-            spec = self.benchmark.spec
-        if not isinstance(spec, BenchmarkSpec):
-            raise Fault("invalid_spec", f"spec is a {type(spec).__name__}, not a BenchmarkSpec")
-        self.benchmark_id = spec.id
-
-    def _check_all(self, fixtures: Sequence[BenchmarkFixture]) -> None:
-        benchmark = self.benchmark
-        with self._noted():
-            spaces.check_format(benchmark.spec)
-        plan = plans.sample(benchmark)
-        with self._noted():
-            plans.check_splits(benchmark)
-        records = legal_records(benchmark, plan, fixtures)
-        with self._noted():
-            spaces.check_observations(benchmark.spec, records)
-        with self._noted():
-            episodes.check_independence(benchmark, records)
-            if not self.issues:
-                episodes.check_another_process(benchmark, records[0])
-        with self._noted():
-            feedback.check_answers(benchmark, records)
-            with self._noted():
-                feedback.check_secrecy(benchmark, records[0])
-            feedback.check_failure_never_pays(benchmark, records)
-
-    @contextmanager
-    def _noted(self) -> Iterator[None]:
-        """A fault ends the block, whose later checks rest on the earlier ones."""
-        try:
-            yield
-        except Fault as fault:
-            if fault.issue not in self.issues:
-                self.issues.append(fault.issue)
+@contextmanager
+def _noted(issues: Issues) -> Iterator[None]:
+    """A fault ends the block, whose later checks rest on the earlier ones."""
+    try:
+        yield
+    except Fault as fault:
+        if fault.issue not in issues:
+            issues.append(fault.issue)

@@ -7,16 +7,16 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 import cloudpickle
 
 from ..contract import Benchmark, EpisodeRecord, Step, Transition
 from . import plans
-from .fault import Fault, calling
 from .play import POLICY_SEED, opened, step
-from .report import BenchmarkFixture
+from .report import BenchmarkFixture, Fault, calling
 
 _SECONDS = 1.0  # of one replay; a slow simulator is compared on its first steps only
 _TRAVELLING_STEPS = 200
@@ -50,13 +50,8 @@ def check_independence(benchmark: Benchmark, records: Sequence[EpisodeRecord]) -
     if len(records) > 1 and (difference := _replay(benchmark, records[0])):
         raise Fault("shared_state", f"after other Episodes, an Episode gave {difference}. {_SHARED}")
     with opened(benchmark, records[-1].episode) as (neighbour, _):
-        actions = iter(records[-1].transitions[:20])
-
-        def disturb() -> None:
-            if transition := next(actions, None):
-                step(neighbour, transition.action)
-
-        if difference := _replay(benchmark, records[0], between=disturb):
+        its_steps = (step(neighbour, action) for action in records[-1].actions[:20])
+        if difference := _replay(benchmark, records[0], between=its_steps):
             raise Fault("shared_state", f"beside another Episode, an Episode gave {difference}. {_SHARED}")
 
 
@@ -99,19 +94,15 @@ def _answer() -> None:
 
 
 def _replay(
-    benchmark: Benchmark,
-    record: EpisodeRecord,
-    *,
-    seconds: float = _SECONDS,
-    between: Callable[[], None] = lambda: None,
+    benchmark: Benchmark, record: EpisodeRecord, seconds: float = _SECONDS, between: Iterable[Any] = ()
 ) -> str:
     """Play the record's Actions again. Says what differs first, or "" if nothing does."""
     with opened(benchmark, record.episode) as (environment, observation):
         if observation != record.initial_observation:
             return f"another first observation ({observation!r:.60}, not {record.initial_observation!r:.60})"
-        deadline = time.monotonic() + seconds
+        deadline, disturbances = time.monotonic() + seconds, iter(between)
         for number, transition in enumerate(record.transitions, 1):
-            between()
+            next(disturbances, None)
             if not isinstance(result := step(environment, transition.action), Step):
                 return f"a refusal at step {number} ({result})"
             for name, old in vars(transition.step).items():

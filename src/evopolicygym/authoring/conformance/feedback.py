@@ -7,12 +7,12 @@ import re
 import struct
 import zipfile
 from collections.abc import Iterator, Sequence
+from typing import get_args
 
 from ..._base.digests import canonical
-from ..._base.fields import choices
-from ...results import Feedback, PolicyFailureCode
+from ...results import Feedback, PolicyFailureCode, sign
 from ..contract import Benchmark, EpisodeRecord
-from .fault import Fault, calling
+from .report import Fault, calling
 
 _TELLTALE_SEED = 1_987_654_321  # stands in for a seed so small that it would turn up by chance
 
@@ -20,7 +20,7 @@ _TELLTALE_SEED = 1_987_654_321  # stands in for a seed so small that it would tu
 def check_answers(benchmark: Benchmark, records: Sequence[EpisodeRecord]) -> None:
     if _feedback(benchmark, *records) != _feedback(benchmark, *records):
         raise Fault("nondeterministic", "feedback() gave two answers for the same Episodes")
-    for code in choices(PolicyFailureCode):
+    for code in get_args(PolicyFailureCode.__value__):
         _feedback(benchmark, _failed(records[0], 0, code))
     _feedback(benchmark, records[0], _failed(records[-1], 0), _failed(records[0], records[0].steps // 2))
 
@@ -40,15 +40,15 @@ def check_secrecy(benchmark: Benchmark, record: EpisodeRecord) -> None:
 
 
 def check_failure_never_pays(benchmark: Benchmark, records: Sequence[EpisodeRecord]) -> None:
-    sign = 1 if benchmark.spec.score_direction == "maximize" else -1
-    ranked = sorted(records, key=lambda record: sign * _feedback(benchmark, record).score)
+    better = sign(benchmark.spec.score_direction)
+    ranked = sorted(records, key=lambda record: better * _feedback(benchmark, record).score)
     worst = ranked[0]
     # Beside a good Episode too: a mean that leaves failures out rewards failing the hard ones.
     for others in ([], ranked[-1:]):
         legal = _feedback(benchmark, *others, worst).score
         for steps in sorted({0, worst.steps // 2, worst.steps - 1}):
             failed = _feedback(benchmark, *others, _failed(worst, steps)).score
-            if sign * (failed - legal) > 1e-9 * abs(legal):
+            if better * (failed - legal) > 1e-9 * abs(legal):
                 raise Fault(
                     "failure_outscores_legal_play",
                     f"a Policy that fails after {steps} steps scores {failed:.6g}, but {legal:.6g} if it "

@@ -5,7 +5,7 @@ from itertools import combinations
 from ..._base.digests import canonical
 from ..contract import Benchmark, EpisodeSpec
 from ..simple import SPLITS
-from .fault import Fault, calling
+from .report import Fault, calling
 
 RUN_SEED = 0x9E3779B97F4A7C15  # a Run hands `episodes` seeds of this size
 _COUNTS = (2048, 128, 16, 2)  # a Benchmark with a fixed set of scenarios may refuse the larger ones

@@ -9,19 +9,10 @@ from random import Random
 from typing import Any
 
 from ...policy import PolicyValue, copy_policy_value
-from ...spaces.sampling import sample_source
-from ..contract import (
-    Benchmark,
-    Environment,
-    EpisodeRecord,
-    EpisodeSpec,
-    InvalidAction,
-    Step,
-    Transition,
-    not_a_step,
-)
-from .fault import Fault, calling
-from .report import BenchmarkFixture
+from ...spaces import sample_source
+from .. import contract
+from ..contract import Benchmark, Environment, EpisodeRecord, EpisodeSpec, InvalidAction, Step, Transition
+from .report import BenchmarkFixture, Fault, calling
 
 POLICY_SEED = 0xD1B54A32D192ED03
 _SECONDS = 2.0  # no further Episode is begun after this; the first always plays to its end
@@ -52,7 +43,7 @@ def step(environment: Environment, action: PolicyValue) -> Step | InvalidAction:
         except InvalidAction as refusal:
             return refusal
     if not isinstance(result, Step):
-        raise Fault("environment_error", not_a_step(result))
+        raise Fault("environment_error", contract.not_a_step(result))
     return result
 
 

@@ -1,10 +1,12 @@
 """What a check is given, and what it finds."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Annotated
 
 from ..._base.fields import Checked, Text
+from ..._base.loading import users_traceback
 from ...errors import BenchmarkError
 from ...policy import PolicyValue, copy_policy_value
 from ..contract import EpisodeSpec
@@ -46,3 +48,20 @@ class ConformanceReport(Checked):
     def raise_for_errors(self) -> None:
         if self.issues:
             raise BenchmarkError("\n".join([f"{self.benchmark_id} fails its check:", *map(str, self.issues)]))
+
+
+class Fault(Exception):
+    def __init__(self, code: str, message: str, traceback: str = "") -> None:
+        self.issue = ConformanceIssue(code, message, traceback)
+
+
+@contextmanager
+def calling(what: str, code: str) -> Iterator[None]:
+    """Run the author's code. What it raises becomes a `Fault` with the author's part of the traceback."""
+    try:
+        yield
+    except Fault:
+        raise
+    except Exception as error:
+        text = users_traceback(error)
+        raise Fault(code, f"{what} raised {type(error).__name__}: {error!s:.300}", text) from error

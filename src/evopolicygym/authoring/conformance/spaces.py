@@ -2,23 +2,29 @@
 
 from collections.abc import Sequence
 
-from ...spaces.checking import mismatch, near_miss
-from ..contract import BenchmarkSpec, EpisodeRecord
-from .fault import Fault
+from ...spaces import near_miss, parse
+from ..contract import Benchmark, BenchmarkSpec, EpisodeRecord
+from .report import Fault, calling
+
+
+def checked_spec(benchmark: Benchmark) -> BenchmarkSpec:
+    with calling("spec", "invalid_spec"):
+        if not isinstance(spec := benchmark.spec, BenchmarkSpec):
+            raise Fault("invalid_spec", f"spec is a {type(spec).__name__}, not a BenchmarkSpec")
+    return spec
 
 
 def check_format(spec: BenchmarkSpec) -> None:
-    problems = [
-        near_miss(spec.observation_space, "observation_space", sampled=False),
-        near_miss(spec.action_space, "action_space", sampled=True),
-    ]
-    if any(problems):
-        raise Fault("invalid_spec", ". ".join([*filter(None, problems), "See Spaces in docs/gymnasium.md"]))
+    observations = near_miss(spec.observation_space, "observation_space", sampled=False)
+    actions = near_miss(spec.action_space, "action_space", sampled=True)
+    if problems := ". ".join(filter(None, [observations, actions])):
+        raise Fault("invalid_spec", f"{problems}. See Spaces in docs/gymnasium.md")
 
 
 def check_observations(spec: BenchmarkSpec, records: Sequence[EpisodeRecord]) -> None:
+    space = parse(spec.observation_space)
     for record in records:
         for step, observation in enumerate(record.observations(range(record.steps + 1))):
-            if problem := mismatch(spec.observation_space, observation, "the observation"):
+            if problem := space.mismatch(observation, "the observation"):
                 when = f"step {step}" if step else "reset()"
                 raise Fault("wrong_observation", f"after {when}, {problem}")
