@@ -5,25 +5,26 @@ import difflib
 import io
 import re
 import warnings
-import zipfile
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Literal
+from zipfile import ZipFile
 
 from ..record import Record
 
 type Kind = Literal["unchanged", "cosmetic", "numbers_only", "structural"]
 _ORDER: tuple[Kind, ...] = ("unchanged", "cosmetic", "numbers_only", "structural")
 
-_NUMBER = re.compile(rb"\d(?<![\w.]\d)[\d_]*\.?\d*(?:[eE][-+]?\d+)?")
+_SPACE = b" \t\r\n"
+_NUMBER = re.compile(rb"\d(?<![\w.]\d)[\d_]*\.?\d*(?:[eE][-+]?\d+)?")  # a digit first, which is quick to find
 _SIGN = re.compile(rb"-(?:(?<=[\[(,=:]-)|(?<=[\[(,=:] -))(?=0)")  # and not a subtraction
-_WRAP, _COMMENT = re.compile(rb",\n *-?(?=0)"), re.compile(rb"#.*")
-_LITERAL = re.compile(  # comments, numbers and strings
-    rb"#.*|[0-9](?<!\w\d)\w*|"
-    + b"|".join(rb"QQQ(?s:.*?)(?:QQQ|\Z)|Q(?:[^Q\\\n]+|\\(?s:.))*+Q?".replace(b"Q", q) for q in (b'"', b"'"))
-)
-_TABLE, _SPACE = re.compile(rb"\[[-+.e0-9, \n\[\]]{200,}"), b" \t\r\n"
+_WRAP = re.compile(rb",\n *-?(?=0)")
+_TABLE = re.compile(rb"\[[-+.e0-9, \n\[\]]{200,}")
+_COMMENT = re.compile(rb"#.*")
+_STRING = rb"""(?s:"{3}.*?(?:"{3}|\Z)|'{3}.*?(?:'{3}|\Z)|"(?:[^"\\\n]+|\\.)*+"?|'(?:[^'\\\n]+|\\.)*+'?)"""
+_LITERAL = re.compile(rb"#.*|[0-9](?<!\w\d)\w*|" + _STRING)  # a comment, a number or a string
 _LARGEST_PARSED = 2**20  # a syntax tree takes some hundred times the room of its source
 _MOST_COMPARISONS = 10**6  # of lines, in one diff
 _CONTEXT = 3
@@ -56,7 +57,9 @@ class Change:
             return
         old, new = (io.StringIO(text, newline="\n").readlines() for text in (before, after))
         for line in _hunks(old, new):
-            yield from [line] if line.endswith("\n") else [f"{line}\n", "\\ No newline at end of file\n"]
+            yield line.removesuffix("\n") + "\n"
+            if not line.endswith("\n"):
+                yield "\\ No newline at end of file\n"
 
 
 @dataclass(frozen=True)
@@ -96,12 +99,8 @@ def _layout(path: str, content: bytes) -> object:
     if path.endswith(".npy"):
         return content.partition(b"}")[0]  # the header: dtype and shape
     if path.endswith(".npz"):
-        try:
-            return [
-                (item.filename, item.file_size) for item in zipfile.ZipFile(io.BytesIO(content)).infolist()
-            ]
-        except Exception:  # a damaged archive fails in many ways
-            return content
+        with suppress(Exception):  # a damaged archive fails in many ways
+            return [(item.filename, item.file_size) for item in ZipFile(io.BytesIO(content)).infolist()]
     return content if text_of(content) is None else _masked(content).replace(b"-0", b"0").split()
 
 
@@ -109,15 +108,16 @@ def _python_kind(before: bytes, after: bytes) -> Kind:
     """Two tests on the text settle most edits, in a small part of the time that parsing takes."""
     if _skeleton(before) != _skeleton(after):
         return "structural"
-    if _outline(before) == _outline(after) and before.translate(None, _SPACE) != after.translate(
-        None, _SPACE
-    ):
+    only_spaces_differ = before.translate(None, _SPACE) == after.translate(None, _SPACE)
+    if _outline(before) == _outline(after) and not only_spaces_differ:
         return "numbers_only"
-    if not (first := _parsed(before)) or not (second := _parsed(after)):
-        return "numbers_only" if _masked(before) == _masked(after) else "structural"
-    if first[0] != second[0]:
-        return "structural"
-    return "cosmetic" if first[1] == second[1] else "numbers_only"
+    if max(len(before), len(after)) <= _LARGEST_PARSED:
+        with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
+            trees = [_code(before), _code(after)]
+            if ast.compare(*trees):
+                return "cosmetic"
+            return "numbers_only" if ast.compare(*map(_WithoutNumbers().visit, trees)) else "structural"
+    return "numbers_only" if _masked(before) == _masked(after) else "structural"
 
 
 @lru_cache(2)
@@ -143,59 +143,51 @@ def _outline(source: bytes) -> tuple[bytes, list[bytes]]:
     return _WRAP.sub(b", ", _masked(_without_tables(source))), _COMMENT.findall(source)
 
 
-@lru_cache(2)
-def _parsed(source: bytes) -> tuple[list[Any], list[Any]] | None:
-    """The syntax tree as a flat list, less docstrings and numbers; and the numbers."""
-    if len(source) > _LARGEST_PARSED:
-        return None
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            waiting: list[Any] = [ast.parse(source)]
-    except SyntaxError, ValueError, RecursionError, MemoryError:
-        return None
-    shape: list[Any] = []
-    numbers: list[Any] = []
-    while waiting:
-        node = waiting.pop()
-        if (kind := type(node)) is list:
-            items = [
-                item for item in node if type(item) is not ast.Expr or type(item.value) is not ast.Constant
-            ]
-            shape.append(len(items))
-            waiting += items
-        elif kind is ast.Constant and type(node.value) in (int, float, complex):
-            shape.append(float)
-            numbers.append(node.value)
-        elif kind is ast.Constant and type(node.value) is str:  # it may hold weights as JSON
-            shape.append(_masked(node.value.encode(errors="replace")))
-            numbers.append(node.value)
-        elif kind is ast.UnaryOp and type(node.op) is ast.USub and type(node.operand) is ast.Constant:
-            numbers.append("-")
-            waiting.append(node.operand)
-        elif isinstance(node, ast.AST):
-            shape.append(kind)
-            waiting += [getattr(node, field) for field in node._fields]
-        else:
-            shape.append(node)
-    return shape, numbers
+def _code(source: bytes) -> ast.AST:
+    """The syntax tree, less its docstrings."""
+    with warnings.catch_warnings(action="ignore"):
+        return _WithoutDocstrings().visit(ast.parse(source))  # type: ignore[no-any-return]
+
+
+class _WithoutDocstrings(ast.NodeTransformer):
+    def visit_Expr(self, node: ast.Expr) -> ast.AST | None:
+        return None if isinstance(node.value, ast.Constant) else node
+
+
+class _WithoutNumbers(ast.NodeTransformer):
+    def visit_Constant(self, node: ast.Constant) -> ast.AST:
+        if type(node.value) is str:  # it may hold weights as JSON
+            return ast.Constant(_masked(node.value.encode(errors="replace")))
+        return ast.Constant(0) if type(node.value) in (int, float, complex) else node
+
+    def visit_UnaryOp(self, node: ast.UnaryOp) -> Any:
+        is_sign = isinstance(node.op, ast.USub) and isinstance(node.operand, ast.Constant)
+        return self.visit(node.operand) if is_sign else self.generic_visit(node)
 
 
 def _hunks(old: list[str], new: list[str]) -> Iterator[str]:
     """Equal ends are set aside first. What is still too long to compare in good time is replaced whole."""
     start = max(_shared(old, new) - _CONTEXT, 0)
-    end = max(_shared(old[start + _CONTEXT :][::-1], new[start + _CONTEXT :][::-1]) - _CONTEXT, 0)
+    backwards = [lines[start + _CONTEXT :][::-1] for lines in (old, new)]
+    end = max(_shared(*backwards) - _CONTEXT, 0)
     old, new = old[start : len(old) - end], new[start : len(new) - end]
     groups: Any = [[("replace", 0, len(old), 0, len(new))]]
     if len(old) * len(new) <= _MOST_COMPARISONS:
         groups = difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(_CONTEXT)
     for group in groups:
-        (_, i, _, j, _), (_, _, last_i, _, last_j) = group[0], group[-1]
-        yield f"@@ -{start + i + (last_i > i)},{last_i - i} +{start + j + (last_j > j)},{last_j - j} @@\n"
+        (_, i, _, j, _), (_, _, i_end, _, j_end) = group[0], group[-1]
+        yield f"@@ -{_span(start + i, i_end - i)} +{_span(start + j, j_end - j)} @@\n"
         for tag, i, i_end, j, j_end in group:
             yield from ((" " if tag == "equal" else "-") + line for line in old[i:i_end])
             yield from ("+" + line for line in new[j:j_end] if tag != "equal")
 
 
+def _span(start: int, length: int) -> str:
+    """Lines count from 1, but an empty span names the line before it."""
+    return f"{start + 1},{length}" if length else f"{start},0"
+
+
 def _shared(old: list[str], new: list[str]) -> int:
-    pairs = enumerate(zip(old, new, strict=False))
-    return next((place for place, (a, b) in pairs if a != b), min(len(old), len(new)))
+    """How many lines both begin with."""
+    unequal = (place for place, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
+    return next(unequal, min(len(old), len(new)))

@@ -1,40 +1,15 @@
 """The statistics, on plain numbers. Higher is better throughout. SciPy loads late, as it is slow to."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy
 
-CONFIDENCE = 0.95
-_UPPER = (1 + CONFIDENCE) / 2
+from .._base.intervals import UPPER_QUANTILE, Estimate, student
+
+type Sample = Sequence[float]
+
 _RESAMPLES = 2000
-
-Sample = Sequence[float]
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A value with its 95% interval. `low` and `high` are None where the data cannot give one."""
-
-    value: float
-    low: float | None = None
-    high: float | None = None
-
-
-def mean(sample: Sample) -> Estimate:
-    """Student's interval, stretched on the side of a long tail by the Cornish-Fisher term for skewness.
-
-    Equal values get none: a few of them do not show that there is no spread.
-    """
-    if min(sample) == max(sample):
-        return Estimate(float(sample[0]))
-    n, value, deviation = len(sample), float(numpy.mean(sample)), float(numpy.std(sample, ddof=1))
-    cubes = (((numpy.asarray(sample) - value) / deviation) ** 3).sum()
-    skewness = float(cubes) * n / ((n - 1) * (n - 2)) if n > 2 else 0.0
-    t, error = _student(n - 1), deviation / n**0.5
-    stretch = skewness * (2 * t**2 + 1) / (6 * n**0.5)
-    return Estimate(value, value - (t - min(stretch, 0)) * error, value + (t + max(stretch, 0)) * error)
 
 
 def interquartile_mean(strata: Sequence[Sample]) -> Estimate:
@@ -69,7 +44,7 @@ def interquartile_mean(strata: Sequence[Sample]) -> Estimate:
     error = max(resampled.standard_error, variances(3).sum() ** 0.5 / len(samples))
     parts = variances(0)
     freedom = parts.sum() ** 2 / (parts**2 / (sizes - 1)).sum() if parts.any() else sizes.min() - 1
-    half = float(_student(freedom) * error)
+    half = float(student(float(freedom)) * error)
     return Estimate(value, value - half, value + half) if half > 1e-12 else Estimate(value)
 
 
@@ -78,12 +53,6 @@ def _middle_half(values: Any, weights: Any) -> Any:
     order = values.argsort()
     inside = numpy.diff(weights[order].cumsum(-1).clip(0.25, 0.75), prepend=0.25)
     return 2 * (numpy.take_along_axis(values, order, -1) * inside).sum(-1)
-
-
-def _student(freedom: float) -> float:
-    from scipy import special
-
-    return float(special.stdtrit(freedom, _UPPER))
 
 
 def probability_of_improvement(ours: Sequence[Sample], theirs: Sequence[Sample]) -> Estimate:
@@ -100,7 +69,9 @@ def probability_of_improvement(ours: Sequence[Sample], theirs: Sequence[Sample])
 
     def excess(p: float) -> float:
         variances = p * (1 - p) * (1 + ((m + n) / 2 - 1) * ((1 - p) / (2 - p) + p / (1 + p))) / (m * n)
-        return float((value - p) ** 2 - special.ndtri(_UPPER) ** 2 * variances.sum() / len(pairs) ** 2)
+        return float(
+            (value - p) ** 2 - special.ndtri(UPPER_QUANTILE) ** 2 * variances.sum() / len(pairs) ** 2
+        )
 
     inside = min(max(value, 1e-9), 1 - 1e-9)
     low = optimize.brentq(excess, 0, inside) if value > 0 else 0.0

@@ -1,9 +1,9 @@
 """Reports and exports get published, so the folders of the user's machine stay out of them."""
 
-import dataclasses
 import re
 import sys
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from .._base.files import StrPath
@@ -11,6 +11,7 @@ from .rows import RunRow, load_runs
 
 _HOMES = {"home", "Users"}
 _PERSONAL = {*_HOMES, "root", "tmp", "var", "private", "opt", "srv", "mnt", "media", "Volumes", "scratch"}
+_SYSTEM = {"bin", "dev", "usr"}
 _NAME = r"""[^\s/\\'"`<>:;,=|&()\[\]{}]+"""
 # A path's first slash follows no name and no bracket, though it may follow JSON's \n or a flag such as -I.
 _START = r"/(?:(?<![\w.)\]]/)|(?<=\\[nt]/)|(?<= -\w/))"
@@ -25,7 +26,7 @@ class Scrubber:
         known = [Path(place) for place in places]
         self._roots = _PERSONAL | {place.parts[1] for place in known if place.parts[1:]}
         folders = {str(folder)[1:] for place in known for folder in (place, *place.parents)}
-        spaced = [name for name in folders if not re.fullmatch(f"({_NAME}/?)?", name.rpartition("/")[2])]
+        spaced = [folder for folder in folders if re.sub(_NAME, "", Path(folder).name)]  # as in "My Runs"
         starts = "|".join([*map(re.escape, sorted(spaced, key=len, reverse=True)), _NAME])
         self._path = re.compile(f"{_START}(?:{starts})(?:/{_NAME})*")
 
@@ -45,20 +46,12 @@ def public_runs(folder: StrPath) -> tuple[list[RunRow], Scrubber]:
     """The rows of `load_runs` as they may be published, and the Scrubber for all other text of those Runs."""
     rows = load_runs(folder)
     terms = {text for row in rows for text in (*row.agent_terms.values(), *row.contest_terms.values())}
-    recorded = {f"/{root}" for text in terms for root in _RECORDED_PATH.findall(text)} - {
-        "/bin",
-        "/dev",
-        "/usr",
-    }
-    scrub = Scrubber([str(Path(folder).resolve()), str(Path.home()), sys.prefix, *recorded])
+    given = {f"/{root}" for text in terms for root in _RECORDED_PATH.findall(text) if root not in _SYSTEM}
+    scrub = Scrubber([str(Path(folder).resolve()), str(Path.home()), sys.prefix, *given])
     agents = _labels((row.agent for row in rows), scrub)
     benchmarks = _labels((row.benchmark for row in rows), scrub)
-    return [
-        dataclasses.replace(
-            row, agent=agents[row.agent], benchmark=benchmarks[row.benchmark], cause=_cause(row, scrub)
-        )
-        for row in rows
-    ], scrub
+    rows = [replace(row, agent=agents[row.agent], benchmark=benchmarks[row.benchmark]) for row in rows]
+    return [replace(row, cause=_cause(row, scrub)) for row in rows], scrub
 
 
 def _labels(labels: Iterable[str], scrub: Scrubber) -> dict[str, str]:

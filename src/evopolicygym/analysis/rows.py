@@ -1,12 +1,11 @@
 """Read an Experiment's folder, or any folder of records, into one plain row for each Run."""
 
-import dataclasses
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from .._base.files import StrPath
 from ..errors import RecordError
@@ -83,25 +82,23 @@ def load_runs(folder: StrPath) -> list[RunRow]:
             loose.append(_loose_row(path))
     if not planned and not loose:
         raise RecordError(f"{folder} holds no Run's record and no Experiment")
-    rows = _numbered(kept_apart(_relabelled([row for _, row in sorted(loose, key=lambda x: x[0])], "agent")))
-    return kept_apart([*planned, *rows])
+    oldest_first = [row for _, row in sorted(loose, key=lambda pair: pair[0])]
+    return kept_apart([*planned, *_numbered(kept_apart(_agents_apart(oldest_first)))])
 
 
 def slot_row(folder: Folder, slot: Slot, targets: Mapping[str, float]) -> RunRow:
-    random = read(folder.random_play(slot.benchmark, slot.repeat), RandomPlay)
-    fields: dict[str, Any] = {"status": "pending", "target": targets.get(slot.benchmark)}
-    if random:
-        fields |= {"random_score": random.score, "direction": random.direction}
+    row = RunRow(**slot._asdict(), status="pending", target=targets.get(slot.benchmark))
+    if random := read(folder.random_play(slot.benchmark, slot.repeat), RandomPlay):
+        row = replace(row, random_score=random.score, direction=random.direction)
     try:
         if has_begun(folder.record(slot)):
-            fields |= _recorded(Record(folder.record(slot)))
+            row = _recorded(row, Record(folder.record(slot)))
     except RecordError as error:
-        fields |= _unreadable(error)
-    if fields["status"] == "no_submission":
-        fields["score"] = fields.get("random_score")
-    row = RunRow(**slot._asdict(), **fields)
+        row = _unreadable(row, error)
+    if row.status == "no_submission":
+        return replace(row, score=row.random_score)
     if not row.complete and (crash := read(folder.crash(slot), str)):
-        return dataclasses.replace(row, status="failed", reason="host_failed", cause=crash)
+        return replace(row, status="failed", reason="host_failed", cause=crash)
     return row
 
 
@@ -112,26 +109,24 @@ def has_begun(record: Path) -> bool:
 
 def kept_apart(rows: Sequence[RunRow]) -> list[RunRow]:
     """Give Runs under different terms different Benchmark labels, such as `CartPole-v1 (budget 64)`."""
-    return _relabelled(rows, "benchmark")
+    labels = _distinct([(row.benchmark, row.contest_terms) for row in rows])
+    return [replace(row, benchmark=label) for row, label in zip(rows, labels, strict=True)]
 
 
-def _relabelled(rows: Sequence[RunRow], label: Literal["agent", "benchmark"]) -> list[RunRow]:
-    def terms(row: RunRow) -> Terms:
-        return row.agent_terms if label == "agent" else row.contest_terms
+def _agents_apart(rows: Sequence[RunRow]) -> list[RunRow]:
+    labels = _distinct([(row.agent, row.agent_terms) for row in rows])
+    return [replace(row, agent=label) for row, label in zip(rows, labels, strict=True)]
 
+
+def _distinct(labelled: Sequence[tuple[str, Terms]]) -> Iterator[str]:
+    """Each label, with what tells its terms from others of the same label."""
     variants: dict[str, list[Terms]] = defaultdict(list)
-    for row in rows:
-        if terms(row) and terms(row) not in variants[getattr(row, label)]:
-            variants[getattr(row, label)].append(terms(row))
-    notes = {name: telling_apart(found) for name, found in variants.items() if len(found) > 1}
-
-    def relabel(row: RunRow) -> RunRow:
-        if (name := getattr(row, label)) not in notes or not terms(row):
-            return row
-        changed: dict[str, Any] = {label: f"{name} ({notes[name][variants[name].index(terms(row))]})"}
-        return dataclasses.replace(row, **changed)
-
-    return [relabel(row) for row in rows]
+    for label, terms in labelled:
+        if terms and terms not in variants[label]:
+            variants[label].append(terms)
+    notes = {label: telling_apart(found) for label, found in variants.items() if len(found) > 1}
+    for label, terms in labelled:
+        yield f"{label} ({notes[label][variants[label].index(terms)]})" if terms and label in notes else label
 
 
 def _places(root: Path) -> Iterator[Path]:
@@ -144,54 +139,59 @@ def _places(root: Path) -> Iterator[Path]:
 
 
 def _loose_row(path: Path) -> tuple[int, RunRow]:
+    row = RunRow(agent="unknown", benchmark="unknown", repeat=0, status="pending")
     try:
-        record = Record(path)
-        fields = _recorded(record)
+        row = _recorded(row, record := Record(path))
     except RecordError as error:
-        return 0, RunRow(agent="unknown", benchmark="unknown", repeat=0, **_unreadable(error))
-    terms, started = fields["agent_terms"], record.state.started
+        return 0, _unreadable(row, error)
+    terms, started = row.agent_terms, record.state.started
     agent = ":".join(terms[key] for key in ("name", "model") if key in terms) or "agent"
-    return started.time_unix_ns, RunRow(agent=agent, benchmark=started.benchmark.id, repeat=0, **fields)
+    return started.time_unix_ns, replace(row, agent=agent, benchmark=started.benchmark.id)
 
 
 def _numbered(rows: Iterable[RunRow]) -> Iterator[RunRow]:
     counts: Counter[tuple[str, str]] = Counter()
     for row in sorted(rows, key=lambda row: (row.agent, row.benchmark)):
         counts[row.agent, row.benchmark] += 1
-        yield dataclasses.replace(row, repeat=counts[row.agent, row.benchmark])
+        yield replace(row, repeat=counts[row.agent, row.benchmark])
 
 
-def _unreadable(error: RecordError) -> dict[str, Any]:
-    return {"status": "failed", "reason": "record_damaged", "cause": str(error)}
+def _unreadable(row: RunRow, error: RecordError) -> RunRow:
+    return replace(row, status="failed", reason="record_damaged", cause=str(error))
 
 
-def _recorded(record: Record) -> dict[str, Any]:
+def _recorded(row: RunRow, record: Record) -> RunRow:
     state, usage = record.state, record.state.usage
-    status, ended = _status(state), state.ended
-    named_failure = state.last_exit and state.last_exit.report.failure
-    fields: dict[str, Any] = {
-        "path": record.path,
-        "status": status,
-        "direction": state.started.benchmark.score_direction,
-        "reason": ended and ((status == "failed" and named_failure) or ended.terminal_reason),
-        "cause": ended and ended.cause,
-        "budget": state.config.episode_budget,
-        "episodes_spent": state.episodes_spent,
-        "submissions": len(state.submissions),
-        "agent_seconds": state.agent_seconds,
-        "cost_usd": usage.cost_usd,
-        "input_tokens": usage.input_tokens,
-        "output_tokens": usage.output_tokens,
-        "contest_terms": contest_terms(state),
-        "agent_terms": agent_terms(state),
-    }
     if state.complete and (held_out := state.assessment):
-        fields |= {
-            "score": held_out.score,
-            "episode_scores": list(evaluations(state))[-1].scores(record),
-            "policy_failures": held_out.policy_failures,
-        }
-    return fields
+        scores = list(evaluations(state))[-1].scores(record)
+        row = replace(
+            row, score=held_out.score, episode_scores=scores, policy_failures=held_out.policy_failures
+        )
+    return replace(
+        row,
+        path=record.path,
+        status=_status(state),
+        direction=state.started.benchmark.score_direction,
+        reason=_reason(state),
+        cause=state.ended.cause if state.ended else None,
+        budget=state.config.episode_budget,
+        episodes_spent=state.episodes_spent,
+        submissions=len(state.submissions),
+        agent_seconds=state.agent_seconds,
+        cost_usd=usage.cost_usd,
+        input_tokens=usage.input_tokens,
+        output_tokens=usage.output_tokens,
+        contest_terms=contest_terms(state),
+        agent_terms=agent_terms(state),
+    )
+
+
+def _reason(state: RunState) -> str | None:
+    if not state.ended:
+        return None
+    if state.ended.resumable and state.last_exit and state.last_exit.report.failure:
+        return state.last_exit.report.failure
+    return state.ended.terminal_reason
 
 
 def _status(state: RunState) -> Status:

@@ -1,14 +1,14 @@
 """The scores along a Run's path, and of its final Program at each stage."""
 
-import statistics
 from dataclasses import dataclass
+from statistics import fmean
 
+from .._base.intervals import Estimate, mean
 from ..record import Record
 from ..record.episodes import evaluations
 from ..record.events import Stage
 from ..record.state import RunState
-from . import estimates
-from .estimates import Estimate
+from ..results import EpisodeSummary
 
 type Point = tuple[float, float]
 
@@ -41,17 +41,15 @@ def stage_scores(record: Record) -> dict[Stage, StageScore]:
     found = {}
     for stage in dict.fromkeys(evaluation.stage for evaluation in own):
         played = [evaluation for evaluation in own if evaluation.stage == stage]
-        scores = {n: x for e in played for n, x in zip(e.numbers, e.scores(record), strict=False)}
-        failed = {
-            n: x.failure is not None
-            for e in played
-            for n, x in zip(e.numbers, e.stored.episodes, strict=True)
-        }
-        if len(scores) == len(failed):
-            score = estimates.mean(list(scores.values()))
+        scores: dict[int, float] = {}
+        episodes: dict[int, EpisodeSummary] = {}
+        for evaluation in played:
+            scores.update(zip(evaluation.numbers, evaluation.scores(record), strict=False))
+            episodes.update(zip(evaluation.numbers, evaluation.stored.episodes, strict=True))
+        if len(scores) == len(episodes):
+            score = mean(list(scores.values()))
         else:  # the score is no mean of Episodes, so they give it no interval
-            score = Estimate(
-                statistics.fmean([e.stored.score for e in played], [len(e.numbers) for e in played])
-            )
-        found[stage] = StageScore(score, len(failed), sum(failed.values()))
+            score = Estimate(fmean([e.stored.score for e in played], [len(e.numbers) for e in played]))
+        failures = sum(episode.failure is not None for episode in episodes.values())
+        found[stage] = StageScore(score, len(episodes), failures)
     return found

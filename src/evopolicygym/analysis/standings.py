@@ -6,10 +6,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from .._base import intervals
+from .._base.intervals import Estimate
 from ..record.experiment import RANDOM
 from ..results import ScoreDirection, sign
 from . import estimates
-from .estimates import Estimate
 from .rows import RunRow, Status, kept_apart
 from .terms import differing
 
@@ -30,6 +31,12 @@ class Cell:
     """How many Runs have each status. Random play has no Runs."""
     cost_usd: float | None = None
     """The mean of the Runs with a score, if each one's is known."""
+
+    @property
+    def interval_over(self) -> str | None:
+        if not self.mean or self.mean.low is None:
+            return None
+        return "runs" if len(self.scores) > 1 else "episodes"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,7 +86,7 @@ def leaderboard(runs: Iterable[RunRow]) -> Leaderboard:
     scored = list(dict.fromkeys(row.benchmark for row in rows if row.score is not None))
     entrants = [a for a in agents if scored and all((a, b) in cells and cells[a, b].mean for b in scored)]
     gains = {a: [[sign(directions[b]) * x for x in cells[a, b].scores] for b in scored] for a in entrants}
-    means = {agent: [estimates.mean(sample).value for sample in samples] for agent, samples in gains.items()}
+    means = {agent: [intervals.mean(sample).value for sample in samples] for agent, samples in gains.items()}
     ranks = estimates.rank_scores(means) if len(entrants) > 1 else {}
     standings = [
         Standing(
@@ -116,9 +123,9 @@ Scale = tuple[float, float]  # the scores that normalise to 0 and to 1
 def _cell(agent: str, benchmark: str, rows: Sequence[RunRow]) -> Cell:
     scored = [row for row in rows if row.score is not None]
     scores = tuple(row.score for row in scored if row.score is not None)
-    mean = estimates.mean(scores) if scores else None
+    mean = intervals.mean(scores) if scores else None
     if len(scored) == 1 and scored[0].episode_scores:
-        mean = dataclasses.replace(estimates.mean(scored[0].episode_scores), value=scores[0])
+        mean = dataclasses.replace(intervals.mean(scored[0].episode_scores), value=scores[0])
     cost = _total_cost(scored)
     return Cell(
         agent=agent,
@@ -126,7 +133,7 @@ def _cell(agent: str, benchmark: str, rows: Sequence[RunRow]) -> Cell:
         scores=scores,
         mean=mean,
         statuses=Counter(row.status for row in rows),
-        cost_usd=cost and cost / len(scored),
+        cost_usd=None if cost is None else cost / len(scored),
     )
 
 
@@ -142,7 +149,7 @@ def _random_cells(rows: Sequence[RunRow]) -> dict[tuple[str, str], Cell]:
         if score is not None:
             scores[benchmark] += (score,)
     return {
-        (RANDOM, name): Cell(agent=RANDOM, benchmark=name, scores=xs, mean=estimates.mean(xs), statuses={})
+        (RANDOM, name): Cell(agent=RANDOM, benchmark=name, scores=xs, mean=intervals.mean(xs), statuses={})
         for name, xs in scores.items()
     }
 
@@ -196,7 +203,7 @@ def _run_warnings(rows: Sequence[RunRow]) -> Iterator[str]:
         )
         if counts:
             parts = [
-                f"{count} Run{'s' * (count > 1)} of {agent}" + (f" ({reason})" if reason else "")
+                f"{counted(count, 'Run')} of {agent}" + (f" ({reason})" if reason else "")
                 for (agent, reason), count in counts.items()
             ]
             yield f"{text}: {_listed(parts)}."
@@ -210,7 +217,7 @@ def _cell_warnings(cells: Sequence[Cell]) -> Iterator[str]:
             "One Run cannot show how much Runs differ. Its interval covers the choice of held-out Episodes "
             f"only, and another Run may land far outside it: {_listed(single)}."
         )
-    if equal := [f"{c.agent} on {c.benchmark}" for c in cells if len(c.scores) > len(set(c.scores)) == 1]:
+    if equal := [f"{c.agent} on {c.benchmark}" for c in cells if c.scores[1:] and len(set(c.scores)) == 1]:
         yield f"All Runs scored the same, which gives no interval: {_listed(equal)}."
 
 
@@ -232,8 +239,12 @@ def _terms_warnings(rows: Sequence[RunRow]) -> Iterator[str]:
             yield f"The Runs of {agent} differ in: {_listed(names)}."
     if names := [n for n in differing([row.contest_terms for row in scored]) if n in ("budget", "sandbox")]:
         yield f"The aggregates span Benchmarks that differ in: {_listed(names)}."
-    if any(row.contest_terms.get("sandbox", "").count("none") for row in scored):
+    if any("none" in row.contest_terms.get("sandbox", "") for row in scored):
         yield "Some or all Runs had no sandbox, so an Agent could have read the held-out Episodes."
+
+
+def counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def _listed(names: Iterable[str], most: int = 6) -> str:

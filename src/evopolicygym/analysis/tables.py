@@ -5,21 +5,18 @@ import io
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
-from .._base.fields import choices
 from .._base.files import replace_file
+from .._base.intervals import Estimate
 from .._base.text import not_a_formula, one_line
-from .estimates import Estimate
 from .rows import Status
 from .standings import Cell, Leaderboard
 
 Table = list[list[str]]  # the first row is the header
 
-CAPTIONS = (
-    "Mean held-out score, with its 95% interval. IQM: the interquartile mean of the normalised scores.",
-    "The probability that a Run of the row beats a Run of the column, with its 95% interval.",
-)
+_SCORES = "Mean held-out score, with its 95% interval. IQM: the interquartile mean of the normalised scores."
+_BEATS = "The probability that a Run of the row beats a Run of the column, with its 95% interval."
 _MARKS: dict[Status, str] = {"host_picked": "Host-picked", "no_submission": "with no Submission"}
 
 
@@ -31,25 +28,21 @@ def tables(board: Leaderboard) -> list[tuple[str, Table]]:
         scores.append([label, *(_cell(board.cells.get((agent, name))) for agent in board.agents)])
     standings = board.standings
     scores.append(["IQM", *(_interval(s.interquartile_mean, ".2f") for s in standings)])
-    scores.append(
-        ["Rank score", *("-" if s.rank_score is None else f"{s.rank_score:.3f}" for s in standings)]
-    )
+    scores.append(["Rank score", *(_number(s.rank_score, ".3f") for s in standings)])
     scores.append(["Runs", *(str(sum(s.statuses.values()) or "-") for s in standings)])
     if any(s.cost_usd is not None for s in standings):
-        scores.append(
-            ["Cost (USD)", *("-" if s.cost_usd is None else f"{s.cost_usd:.2f}" for s in standings)]
-        )
-    compared = [agent for agent in board.agents if any(agent in pair for pair in board.beats)]
+        scores.append(["Cost (USD)", *(_number(s.cost_usd, ".2f") for s in standings)])
+    if not board.beats:
+        return [(_SCORES, scores)]
+    compared = [standing.agent for standing in standings if standing.rank_score is not None]
     pairs = [[a, *(_interval(board.beats.get((a, b)), ".2f") for b in compared)] for a in compared]
-    return list(zip(CAPTIONS, [scores, *([[["Beats", *compared], *pairs]] if pairs else [])], strict=False))
+    return [(_SCORES, scores), (_BEATS, [["Beats", *compared], *pairs])]
 
 
 def _cell(cell: Cell | None) -> str:
     if not cell:
         return "-"
-    marks = [
-        f"{n} {_MARKS.get(status, status)}" for status, n in cell.statuses.items() if status != "finished"
-    ]
+    marks = [f"{n} {_MARKS.get(name, name)}" for name, n in cell.statuses.items() if name != "finished"]
     if len(cell.scores) == 1 and cell.statuses:
         marks.insert(0, "one Run")
     largest = max((abs(x) for x in _numbers(cell.mean) if x is not None), default=0)
@@ -63,8 +56,12 @@ def _numbers(estimate: Estimate | None) -> tuple[float | None, ...]:
 
 
 def _interval(estimate: Estimate | None, form: str) -> str:
-    value, low, high = ("-" if x is None else f"{x:z{form}}" for x in _numbers(estimate))
+    value, low, high = (_number(x, form) for x in _numbers(estimate))
     return value if low == "-" else f"{value} [{low}, {high}]"
+
+
+def _number(value: float | None, form: str) -> str:
+    return "-" if value is None else f"{value:z{form}}"
 
 
 def records(board: Leaderboard) -> list[dict[str, Any]]:
@@ -80,13 +77,9 @@ def records(board: Leaderboard) -> list[dict[str, Any]]:
             "direction": direction,
             "scores": len(cell.scores),
             **columns("mean", cell.mean),
-            "interval_over": None
-            if _numbers(cell.mean)[1] is None
-            else "runs"
-            if cell.scores[1:]
-            else "episodes",
+            "interval_over": cell.interval_over,
             **columns("normalised", cell.normalised),
-            **{status: cell.statuses.get(status, 0) for status in choices(Status)},
+            **{status: cell.statuses.get(status, 0) for status in get_args(Status.__value__)},
             "mean_cost_usd": cell.cost_usd,
             **columns("agent_iqm", standing.interquartile_mean),
             "agent_rank_score": standing.rank_score,

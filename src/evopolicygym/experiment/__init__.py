@@ -1,8 +1,6 @@
 """An Experiment: Agents x Benchmarks x repeats, from one file to a leaderboard."""
 
-from ..analysis.estimates import Estimate
-from ..analysis.rows import RunRow, load_runs
-from ..analysis.standings import Cell, Leaderboard, Standing, leaderboard
+from ..analysis import Cell, Estimate, Leaderboard, RunRow, Standing, leaderboard, load_runs
 from ..analysis.tables import to_csv, to_latex, to_markdown
 from ..record.experiment import RANDOM
 from .definition import AgentEntry, BenchmarkEntry, Experiment

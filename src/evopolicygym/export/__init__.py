@@ -54,5 +54,6 @@ def export(
 
             written |= write_minari(source, partial, benchmark_of, progress)
         for name, write in (("csv", write_csv), ("parquet", write_parquet), ("jsonl", write_histories)):
-            written |= write(source, partial) if name in formats else {}
+            if name in formats:
+                written |= write(source, partial)
     return written

@@ -28,9 +28,7 @@ def write_histories(source: Source, folder: Path) -> dict[str, int]:
                 **keys,
                 "status": row.status,
                 "direction": row.direction,
-                "initial_program": [
-                    _file(Change(p, None, initial.read_bytes(p)), scrub) for p in initial.files
-                ],
+                "initial_program": [_file(path, initial.read_bytes(path), scrub) for path in initial.files],
                 "submissions": [_submission(record, edit, scrub) for edit in edits(record)],
                 "candidate_submission_ids": state.candidates.submission_ids if state.candidates else (),
                 "final_submission_id": state.final_submission_id,
@@ -50,7 +48,7 @@ def _submission(record: Record, edit: Edit, scrub: Scrubber) -> dict[str, Any]:
         "submission_id": edit.submission_id,
         "program_digest": submission.program.digest,
         "edit": edit.kind,
-        "files": [_file(change, scrub) for change in edit.changes],
+        "files": [_file(change.path, change.after, scrub) for change in edit.changes],
         "diff": scrub("".join(map(_patch, edit.changes))),
         "score": evaluation.score,
         "content": scrub(json.dumps(to_json(record.content(evaluation)))),
@@ -67,12 +65,12 @@ def _submission(record: Record, edit: Edit, scrub: Scrubber) -> dict[str, Any]:
     }
 
 
-def _file(change: Change, scrub: Scrubber) -> dict[str, Any]:
-    if change.after is None:
-        return {"path": change.path, "encoding": "deleted", "content": ""}
-    if (text := text_of(change.after)) is None:
-        return {"path": change.path, "encoding": "base64", "content": base64.b64encode(change.after).decode()}
-    return {"path": change.path, "encoding": "text", "content": scrub(text)}
+def _file(path: str, content: bytes | None, scrub: Scrubber) -> dict[str, Any]:
+    if content is None:
+        return {"path": path, "encoding": "deleted", "content": ""}
+    if (text := text_of(content)) is None:
+        return {"path": path, "encoding": "base64", "content": base64.b64encode(content).decode()}
+    return {"path": path, "encoding": "text", "content": scrub(text)}
 
 
 def _patch(change: Change) -> str:

@@ -39,7 +39,7 @@ def _runs(source: Source) -> Rows:
                 "training_score": stages.get("submission"),
                 "validation_score": stages.get("validation"),
                 "final_submission_id": final,
-                "program_digest": final and state.submissions[final].program.digest,
+                "program_digest": state.submissions[final].program.digest if final else None,
                 "benchmark_id": source.scrub(state.started.benchmark.id),
                 "environment_digest": state.started.benchmark.environment_digest,
                 "sandbox": row.contest_terms["sandbox"],
@@ -97,7 +97,8 @@ _TABLES: dict[str, tuple[Callable[[Source], Rows], str, str]] = {
 def _tables(source: Source) -> Iterator[tuple[str, dict[str, str], Iterator[list[Any]]]]:
     """Each table's name, its columns with their types, and its rows. Only a listed column gets out."""
     for name, (rows, public, secret) in _TABLES.items():
-        fields = [field.partition(":") for field in f"{_KEYS} {public} {secret * source.with_seeds}".split()]
+        listed = f"{_KEYS} {public} {secret}" if source.with_seeds else f"{_KEYS} {public}"
+        fields = [field.partition(":") for field in listed.split()]
         columns = {column: kind or "string" for column, _, kind in fields}
         yield name, columns, (list(map(row.get, columns)) for row in rows(source))
 

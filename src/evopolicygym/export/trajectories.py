@@ -28,6 +28,7 @@ from .source import Source, is_held_out
 _SPLITS = {"submission": "train", "validation": "validation", "assessment": "held-out"}
 _STORED_AS_THEY_ARE = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary, spaces.Text)
 _LONGEST_TEXT = 2**16
+_log = logging.getLogger("evopolicygym")
 
 
 def write_minari(
@@ -39,15 +40,11 @@ def write_minari(
     """A data set for each Benchmark and stage, so that held-out Episodes are never trained on by accident."""
     names: dict[str, str] = {}
     storages: dict[str, MinariStorage] = {}
-    done, total = (
-        0,
-        sum(len(e.numbers) for *_, record in source.recorded() for e in source.evaluations(record)),
-    )
+    total = sum(len(e.numbers) for *_, record in source.recorded() for e in source.evaluations(record))
+    done = 0
     for keys, row, record in source.recorded():
         if not isinstance(benchmark := benchmark_of(record), GymBenchmark):
-            logging.getLogger("evopolicygym").warning(
-                "Not Gymnasium's, so not for Minari: %s", plain(row.benchmark)
-            )
+            _log.warning("Not Gymnasium's, so not for Minari: %s", plain(row.benchmark))
             continue
         require_same_spec(record, benchmark)
         name = names.setdefault(row.benchmark, _name(row.benchmark, names))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
-from ..analysis.estimates import Estimate
+from ..analysis import Estimate
 from ..analysis.scores import Point
 
 

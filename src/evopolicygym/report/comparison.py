@@ -86,7 +86,6 @@ def _play(
 def _side(title: str, episode: RecordedEpisode, benchmark: Benchmark, speed: int) -> Side:
     with tempfile.TemporaryDirectory() as folder:
         path, poster = Path(folder, "film.mp4"), io.BytesIO()
-        film(benchmark, episode.trajectory, path, speed, _LARGEST_SIDE).last_frame.save(
-            poster, "JPEG", quality=85
-        )
+        made = film(benchmark, episode.trajectory, path, speed, _LARGEST_SIDE)
+        made.last_frame.save(poster, "JPEG", quality=85)
         return Side(title, episode, path.read_bytes(), poster.getvalue())

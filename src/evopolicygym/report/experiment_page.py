@@ -6,9 +6,10 @@ from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
 from ..analysis.rows import RunRow
+from ..analysis.scores import Point
 from ..analysis.standings import Leaderboard, leaderboard
 from ..record.experiment import RANDOM
-from .charts import Axis, Mark, Plot, Point, budget_axis, interval_axis, number
+from .charts import Axis, Mark, Plot, budget_axis, interval_axis, number
 
 _SHAPES = ("dot", "square", "diamond", "triangle", "ring")  # with seven colours, 35 Agents look different
 _COLOURS = 7
@@ -55,19 +56,16 @@ def _against_budget(
     budget = max(row.budget for row in runs.values())
     curves = {}
     for agent in dict.fromkeys(row.agent for row in runs.values()):
-        if own := [
-            paths[n] for n, row in runs.items() if row.agent == agent and row.complete and paths.get(n)
-        ]:
-            curves[agent] = _mean_path(own, budget)
+        own = [paths.get(place) for place, row in runs.items() if row.agent == agent and row.complete]
+        if drawn := [path for path in own if path]:
+            curves[agent] = _mean_path(drawn, budget)
     if not curves:
         return None
     # A first Submission that failed can score so low that all else would lie on a line.
     ends = [curve[-1][1] for curve in curves.values()]
     reach = 100 * max(1, *map(abs, ends))
-    plot = Plot(
-        budget_axis(budget),
-        Axis((y for curve in curves.values() for _, y in curve if abs(y) <= reach), "best training score"),
-    )
+    in_reach = [y for curve in curves.values() for _, y in curve if abs(y) <= reach]
+    plot = Plot(budget_axis(budget), Axis(in_reach, "best training score"))
     for agent, curve in curves.items():
         plot.add_steps(looks[agent][1], curve)
         plot.marks.append(Mark(*curve[-1], *looks[agent], f"{agent}: {number(curve[-1][1])}"))
@@ -78,31 +76,21 @@ def _mean_path(paths: Sequence[Sequence[Point]], budget: int) -> list[Point]:
     """From where every Run has a score. A Run that stopped early keeps its best."""
     start = max(path[0][0] for path in paths)
     spent = sorted({budget, *(x for path in paths for x, _ in path if x >= start)})
-    return [
-        (
-            x,
-            statistics.fmean(
-                path[bisect_right(path, x, key=lambda point: point[0]) - 1][1] for path in paths
-            ),
-        )
-        for x in spent
-    ]
+    return [(x, statistics.fmean(_held_at(path, x) for path in paths)) for x in spent]
+
+
+def _held_at(path: Sequence[Point], spent: float) -> float:
+    return path[bisect_right(path, spent, key=lambda point: point[0]) - 1][1]
 
 
 def _against_cost(
     runs: Mapping[int, RunRow], pages: Container[int], looks: Mapping[str, Look]
 ) -> Plot | None:
-    marks = [
-        Mark(
-            row.cost_usd,
-            row.score,
-            *looks[row.agent],
-            f"{row.agent}, repeat {row.repeat}",
-            f"#run-{place}" if place in pages else "",
-        )
-        for place, row in runs.items()
-        if row.cost_usd is not None and row.score is not None
-    ]
+    marks = []
+    for place, row in runs.items():
+        if row.cost_usd is not None and row.score is not None:
+            title, link = f"{row.agent}, repeat {row.repeat}", f"#run-{place}" if place in pages else ""
+            marks.append(Mark(row.cost_usd, row.score, *looks[row.agent], title, link))
     if not (dearest := max((mark.x for mark in marks), default=0)):
         return None
     return Plot(Axis([0, dearest], "cost of a Run, USD"), Axis((m.y for m in marks), "held-out score"), marks)

@@ -2,10 +2,10 @@
 
 import base64
 import gzip
-import hashlib
 import logging
 from collections.abc import Callable, Iterator, Sequence
-from importlib.resources import files
+from hashlib import sha256
+from importlib.resources import read_text
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +15,13 @@ from .._base.text import plain
 from .._base.version import __version__
 from ..analysis.privacy import Scrubber, public_runs
 from ..analysis.rows import RunRow
-from ..analysis.scores import best_so_far
+from ..analysis.scores import Point, best_so_far
+from ..analysis.standings import counted
 from ..authoring.contract import Benchmark
 from ..errors import EvoPolicyGymError, RecordError
 from ..record import Record, journal
 from ..run.reopen import recorded_benchmark
-from .charts import Point, number
+from .charts import number
 from .choice import ranges
 from .comparison import compare
 from .experiment_page import experiment_view
@@ -59,10 +60,8 @@ def write_report(
             for place, path, page in writer.runs(rows):
                 paths[place], packed[place] = path, gzip.compress(page.encode(), 3, mtime=0)
                 progress(place + 1, len(rows))
-            title, body = (
-                root.name,
-                writer.render("experiment", name=root.name, **experiment_view(rows, paths)),
-            )
+            title = root.name
+            body = writer.render("experiment", name=title, **experiment_view(rows, paths))
         partial.write_text(writer.page(title, body, packed), "utf-8")
 
 
@@ -94,6 +93,7 @@ class _Writer:
             auto_reload=False,
         )
         self._templates.filters |= {"number": number, "ranges": ranges, "clipped": clipped}
+        self._templates.filters |= {"counted": counted, "sha256": lambda text: sha256(text.encode()).digest()}
         self._templates.filters["base64"] = lambda content: Markup(base64.b64encode(content).decode())
         self._room = min(max(_ROOM // runs, _LEAST_ROOM_EACH), _MOST_ROOM_EACH)
         self._with_seeds, self._benchmark_of = with_seeds, benchmark_of
@@ -102,14 +102,8 @@ class _Writer:
         return self._templates.get_template(f"{template}.html").render(values)
 
     def page(self, title: str, body: str, packed: dict[int, bytes]) -> str:
-        own = {
-            kind: (files(__package__) / "templates" / f"page.{kind}").read_bytes() for kind in ("css", "js")
-        }
-        texts = {kind: content.decode() for kind, content in own.items()}
-        hashes = {kind: hashlib.sha256(content).digest() for kind, content in own.items()}
-        return self.render(
-            "page", title=title, body=body, packed=packed, hashes=hashes, version=__version__, **texts
-        )
+        css, js = (read_text(__package__, f"templates/page.{kind}") for kind in ("css", "js"))
+        return self.render("page", title=title, body=body, packed=packed, version=__version__, css=css, js=js)
 
     def runs(self, rows: Sequence[RunRow]) -> Iterator[tuple[int, list[Point], str]]:
         """One damaged record does not cost the report of the others."""

@@ -1,6 +1,6 @@
 """What the page of one Run shows. Its text is cut to fit `room` characters, and says where."""
 
-from collections import Counter
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -18,12 +18,7 @@ from .choice import submission_number
 _LONGEST_LINE, _LONGEST_ENTRY, _LONGEST_FILE = 600, 6_000, 60_000
 _MOST_FAILURES = 40
 _LINE_STYLES = {"+": "added", "-": "removed", " ": "same"}
-_SHAPES: dict[Kind, str] = {
-    "structural": "square",
-    "numbers_only": "dot",
-    "cosmetic": "ring",
-    "unchanged": "ring",
-}
+_SHAPES = {"structural": "square", "numbers_only": "dot", "cosmetic": "ring", "unchanged": "ring"}
 
 
 @dataclass
@@ -68,15 +63,18 @@ def clipped(text: str, most: int) -> str:
 def _submissions(record: Record, room: int) -> list[Submission]:
     """Where room is short, edits that changed only numbers get no more than a third of it."""
     state, found, minor_room = record.state, [], room // 3
-    candidates = state.candidates.submission_ids if state.candidates else ()
+    roles = dict.fromkeys(state.candidates.submission_ids if state.candidates else (), "candidate")
     for edit in edits(record):
         name = edit.submission_id
-        role = "final" if name == state.final_submission_id else "candidate" if name in candidates else ""
+        role = "final" if name == state.final_submission_id else roles.get(name, "")
         found.append(shown := Submission(submission_number(name), state.submissions[name], edit.kind, role))
-        if role or (room > 0 and (shown.kind == "structural" or minor_room > 0)):
+        is_minor = shown.kind != "structural"
+        if role or (min(room, minor_room) if is_minor else room) > 0:
             shown.diff = list(_diff(edit, min(max(room, _LONGEST_ENTRY), _LONGEST_FILE)))
             size = sum(len(text) for _, text in shown.diff)
-            room, minor_room = room - size, minor_room - size * (shown.kind != "structural")
+            room -= size
+            if is_minor:
+                minor_room -= size
     return found
 
 
@@ -103,42 +101,31 @@ def _plot(record: Record, submissions: Sequence[Submission]) -> Plot:
     sound = [stored.score for stored in scored if not stored.policy_failures] or [s.score for s in scored]
     low, high = min(sound), max(sound)
     near = [stored.score for stored in scored if 2 * low - high <= stored.score <= 2 * high - low]
-    plot = Plot(
-        budget_axis(budget),
-        Axis([*sound, *near], state.started.benchmark.primary_metric),
-    )
+    plot = Plot(budget_axis(budget), Axis([*sound, *near], state.started.benchmark.primary_metric))
     if state.assessment:
         plot.add_steps("held-out", [(0, state.assessment.score), (budget, state.assessment.score)])
     if best := best_so_far(state):
         plot.add_steps("best", [*best, (state.episodes_spent, best[-1][1])])
     for shown in submissions:
         evaluation, spent = shown.event.evaluation, budget - shown.event.episodes_remaining
-        shape, style = (
-            ("cross", "failed") if evaluation.policy_failures else (_SHAPES[shown.kind], shown.kind)
-        )
+        look = ("cross", "failed") if evaluation.policy_failures else (_SHAPES[shown.kind], shown.kind)
         title = f"Submission {shown.number}: {number(evaluation.score)}"
-        plot.marks.append(Mark(spent, evaluation.score, shape, style, title))
+        plot.marks.append(Mark(spent, evaluation.score, *look, title))
         if shown.role == "final":
             plot.marks.append(Mark(spent, evaluation.score, "halo", "final", f"{title}, the final Program"))
     return plot
 
 
-def _failures(record: Record) -> list[dict[str, Any]]:
-    """Failed Episodes of one stage that share a code and a detail make one entry."""
-    found: dict[tuple[str, ...], dict[str, Any]] = {}
-    for evaluation in evaluations(record.state):
+def _failures(record: Record) -> list[tuple[tuple[str, str, str], Counter[int]]]:
+    """For each stage, code and detail, how many Episodes of which Submissions failed. Training is last."""
+    found: dict[tuple[str, str, str], Counter[int]] = defaultdict(Counter)
+    for evaluation in sorted(evaluations(record.state), key=lambda e: e.stage == "submission"):
+        number = submission_number(evaluation.submission_id)
         for episode in evaluation.stored.episodes:
             if episode.failure:
                 detail = clipped(episode.detail or "", _LONGEST_ENTRY // 3)
-                new = {
-                    "stage": evaluation.stage,
-                    "code": episode.failure,
-                    "detail": detail,
-                    "counts": Counter(),
-                }
-                entry = found.setdefault((evaluation.stage, episode.failure, detail), new)
-                entry["counts"][submission_number(evaluation.submission_id)] += 1
-    return sorted(found.values(), key=lambda entry: entry["stage"] == "submission")
+                found[evaluation.stage, episode.failure, detail][number] += 1
+    return list(found.items())
 
 
 def _final_files(record: Record, room: int) -> Iterator[tuple[str, str]]:
@@ -165,12 +152,12 @@ def _logs(record: Record, start: int, room: int) -> dict[str, Any]:
 def _fitted(entries: list[Entry], room: int) -> list[Entry]:
     """Long entries are cut, and then entries go from the middle."""
     limits = {"output": room // 3, "message": min(_LONGEST_FILE, room // 3)}
-    entries = [e._replace(text=clipped(e.text, limits.get(e.kind, _LONGEST_ENTRY))) for e in entries]
-    kept = 0
-    while kept < len(entries) and room > 0:
-        room -= len(entries[~(kept // 2) if kept % 2 else kept // 2].text) + 200  # with its markup
-        kept += 1
-    if kept == len(entries):
-        return entries
-    gap = Entry("gap", "the middle of the log is left out")
-    return [*entries[: (kept + 1) // 2], gap, *entries[len(entries) - kept // 2 :]]
+    middle = deque(e._replace(text=clipped(e.text, limits.get(e.kind, _LONGEST_ENTRY))) for e in entries)
+    head: list[Entry] = []
+    tail: list[Entry] = []
+    while middle and room > 0:
+        end, entry = (head, middle.popleft()) if len(head) == len(tail) else (tail, middle.pop())
+        end.append(entry)
+        room -= len(entry.text) + 200  # with its markup
+    gap = [Entry("gap", "the middle of the log is left out")] if middle else []
+    return [*head, *gap, *reversed(tail)]

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from scipy import stats
 
+from evopolicygym._base import intervals
 from evopolicygym.analysis import estimates
 from evopolicygym.experiment import (
     RANDOM,
@@ -68,10 +69,10 @@ def test_intervals_cover_where_a_percentile_bootstrap_falls_short(shape, benchma
 
 def test_estimates_agree_with_scipy_and_with_published_values():
     for sample in [80.2, 49.5], [1, 2, 4, 6, 7]:
-        mean = estimates.mean(sample)
+        mean = intervals.mean(sample)
         assert (mean.low, mean.high) == pytest.approx(stats.ttest_1samp(sample, 0).confidence_interval())
     low, high = stats.ttest_1samp(one_bad := [80, 78, 79, 20], 0).confidence_interval()
-    assert estimates.mean(one_bad).low < low and estimates.mean(one_bad).high == pytest.approx(high)
+    assert intervals.mean(one_bad).low < low and intervals.mean(one_bad).high == pytest.approx(high)
     strata = [[1, 9, 4, 2], [7, 3, 100, 5]]
     assert estimates.interquartile_mean(strata).value == pytest.approx(
         stats.trim_mean(strata, 0.25, axis=None)
@@ -111,7 +112,7 @@ def test_what_the_data_cannot_say_is_left_out_with_a_warning():
         ]
     )
     assert board.cells["a", "hard"].mean == Estimate(0) and not board.cells["a", "hard"].normalised
-    assert board.cells["a", "easy"].mean == estimates.mean([1, 2, 3])
+    assert board.cells["a", "easy"].mean == intervals.mean([1, 2, 3])
     assert board.cells["b", "easy"].mean == Estimate(1) and not board.cells["b", "hard"].mean
     assert [(s.agent, s.interquartile_mean) for s in board.standings if s.agent != RANDOM] == [
         ("a", Estimate(1)),

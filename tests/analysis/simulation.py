@@ -3,7 +3,8 @@
 import numpy
 from scipy import stats
 
-from evopolicygym.experiment import estimates
+from evopolicygym._base import intervals
+from evopolicygym.analysis import estimates
 
 SHAPES = {
     "normal": lambda rng, size: rng.normal(size=size),
@@ -31,10 +32,10 @@ def coverage(shape, benchmarks, repeats, trials):
             stats.trim_mean(resampled.reshape(500, -1), 0.25, axis=1), [0.025, 0.975]
         )
         found = {
-            "mean": (estimates.mean(ours[0]), level[0, 0]),
+            "mean": (intervals.mean(ours[0]), level[0, 0]),
             "IQM": (estimates.interquartile_mean(ours), true_iqm),
             "beats": (estimates.probability_of_improvement(ours, theirs), true_beats),
-            "IQM by percentiles": (estimates.Estimate(0, *percentiles), true_iqm),
+            "IQM by percentiles": (intervals.Estimate(0, *percentiles), true_iqm),
         }
         hits.append([e.low is not None and e.low <= truth <= e.high for e, truth in found.values()])
     return dict(zip(found, numpy.mean(hits, axis=0).tolist(), strict=True))
