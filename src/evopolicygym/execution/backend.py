@@ -69,7 +69,7 @@ class Execution(Protocol):
         """The arguments that build it again; None if it confines nothing."""
 
     def widened(self, settings: Mapping[str, Any]) -> Self:
-        """With these settings too. Its own numbers stand, unless they are defaults."""
+        """With these settings too. Lists grow, and a number that is no default replaces its own."""
 
     def require(self, record: Path | None = None) -> None:
         """Raise unless this machine can confine Policies or, with a `record` to keep secret, a whole Run."""

@@ -56,7 +56,9 @@ class Matrix:
 
     def __init__(self, experiment: Experiment, folder: Folder, execution: Execution | None) -> None:
         self.experiment, self.folder = experiment, folder
-        self.execution = execution.widened(experiment.sandbox.settings()) if execution else experiment.sandbox
+        self.execution = execution or experiment.sandbox
+        if self.execution.name == experiment.sandbox.name:
+            self.execution = experiment.sandbox.widened(self.execution.settings() or {})
         self.columns: dict[str, _Column] = {}
         for entry in _expanded(experiment.benchmarks):
             with located(f"benchmarks: {(label := entry.label or entry.name)}"):

@@ -78,8 +78,8 @@ class SandboxExecution(Checked):
         fields = self.settings()
         for name, value in settings.items():
             if isinstance(fields[name], tuple):
-                fields[name] = tuple(dict.fromkeys((*value, *fields[name])))
-            elif fields[name] == getattr(SandboxExecution, name):
+                fields[name] = tuple(dict.fromkeys((*fields[name], *value)))
+            elif value != getattr(SandboxExecution, name):
                 fields[name] = value
         return type(self)(**fields)
 
