@@ -142,7 +142,10 @@ class AssessmentResult(Checked):
 
 @dataclass(frozen=True)
 class RunResult(Checked):
-    """`host_picked`: the Agent named no candidates. `cause`: why the Run did not finish, for the operator."""
+    """`host_picked`: the Agent named no candidates. `cause`: why the Run did not finish, for the operator.
+
+    `reward` places the held-out score between random play (0) and the top of the scale (1).
+    """
 
     final_program: Program | None
     final_submission_id: Text | None
@@ -153,6 +156,7 @@ class RunResult(Checked):
     assessment: AssessmentResult | None = None
     host_picked: bool = False
     cause: str | None = None
+    reward: Finite | None = None
 
 
 def sign(direction: ScoreDirection) -> int:

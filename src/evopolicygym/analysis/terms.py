@@ -13,7 +13,8 @@ from ..record.events import Confined, StoredBenchmark
 from ..record.experiment import Terms
 from ..record.state import RunState
 
-_NO_EFFECT = ("seed", "workers", "bulk_feedback_retention_bytes")
+_MEASURES = ("references", "curve")  # these add figures, and change no score
+_NO_EFFECT = ("seed", "workers", "bulk_feedback_retention_bytes", "blind")
 GRANTS = ("paths", "writable_paths", "hosts")  # these reach only the Agent, and differ between Agents
 _PLUMBING = ("executable", "variables", "inherited_environment")
 _LONGEST = 40
@@ -37,6 +38,8 @@ def short(digest: str) -> str:
 def limit_terms(config: RunConfig) -> Terms:
     limits = {name: value for name, value in dataclasses.asdict(config).items() if name not in _NO_EFFECT}
     validation, assessment = limits.pop("validation") or {}, limits.pop("assessment") or {}
+    for name in _MEASURES:
+        assessment.pop(name, None)
     counts = {
         "budget": limits.pop("episode_budget"),
         "validation": validation.pop("episodes_per_candidate", 0),
@@ -67,6 +70,7 @@ def contest_terms(state: RunState) -> Terms:
     sandboxes = [sandbox_terms(execution) for execution in state.executions]  # a resume may bring another
     return {
         **limit_terms(state.config),
+        **({"caller": "not confined"} if state.driven else {}),
         **{
             name: ", then ".join(dict.fromkeys(terms.get(name, "none") for terms in sandboxes))
             for name in {name: None for terms in sandboxes for name in terms}
@@ -91,7 +95,7 @@ def option_terms(options: Mapping[str, Any]) -> Terms:
 def agent_terms(state: RunState) -> Terms:
     started, origin = state.started, state.started.origin
     terms = {"name": origin.agent or "command"} if origin.agent or origin.command else {}
-    terms |= option_terms(origin.agent_options)
+    terms |= option_terms(origin.agent_options) | ({"blind": "true"} if state.config.blind else {})
     if state.attempts:
         last = state.attempts[-1].started
         terms |= last.identity

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, structs
 
+from .._base.intervals import Bounds, Estimate
 from ..artifacts import ArtifactRetention
 from ..results import EpisodeSummary, RunTerminalReason, ScoreDirection
 from .config import RunConfig
@@ -120,6 +121,23 @@ class Provenance(Struct, frozen=True):
         ]
 
 
+class CurvePoint(Struct, frozen=True):
+    episodes_spent: int
+    submission_id: SubmissionId
+    score: float
+
+
+class Figures(Struct, frozen=True):
+    """What Feedback added, on the held-out Episodes. None: it is unknown, or there is no such thing."""
+
+    first_score: float | None = None
+    random_score: float | None = None
+    top_score: float | None = None
+    gain: Estimate | None = None
+    reward: float | None = None
+    curve: tuple[CurvePoint, ...] | None = None
+
+
 def _name(class_name: str) -> str:
     return re.sub(r"\B([A-Z])", r"_\1", class_name).lower()
 
@@ -140,6 +158,18 @@ class RunStarted(Event):
     execution: Confined
     origin: Origin
     provenance: Provenance | None = None
+    label: str | None = None
+    """The operator's name for a Benchmark whose id tells the Agent less."""
+    private_options: dict[str, int] = {}
+    """Such as a World's task number. They are kept like the seed."""
+    target: float | None = None
+    score_range: Bounds = (None, None)
+    same_episode: bool = False
+    """Whether every seed played the same Episode, so that nothing is held out."""
+    repeats: bool = True
+    """False if one Episode came out differently when it was played twice."""
+    driven: bool = False
+    """Whether the Agent was the caller's own code, which nothing confined."""
 
 
 class RunResumed(Event):
@@ -160,15 +190,23 @@ class AgentWorking(Event):
     """Marks the time, so that a killed Host does not give the Agent its time again."""
 
 
+class AgentPaused(Event):
+    """The Host stood still, as after Ctrl-Z, and so did the Agent. That is nobody's time."""
+
+    seconds: float
+
+
 class HostRefused(Event):
     host: str
 
 
 class EvaluationProgressed(Event):
     stage: Stage
-    submission_id: SubmissionId
+    submission_id: str
+    """Or the name of a reference, such as "random"."""
     done: int
     total: int
+    failures: int = 0
 
 
 class SubmissionPublished(Event):
@@ -180,6 +218,8 @@ class SubmissionPublished(Event):
     episodes_remaining: int
     evaluation: StoredEvaluation
     artifacts: tuple[StoredArtifact, ...]
+    note: str = ""
+    """The Agent's own reason for it."""
 
 
 class CandidatesNamed(Event):
@@ -200,6 +240,13 @@ class CandidateValidated(Event):
     evaluation: StoredEvaluation
 
 
+class CandidateDropped(Event):
+    """Its Validation ended in a fault of the Benchmark, and the Run was closed without it."""
+
+    submission_id: SubmissionId
+    cause: str
+
+
 class CandidateSelected(Event):
     submission_id: SubmissionId
 
@@ -207,6 +254,18 @@ class CandidateSelected(Event):
 class ProgramAssessed(Event):
     submission_id: SubmissionId
     evaluation: StoredEvaluation
+
+
+class ReferenceAssessed(Event):
+    """`name` is "random", "expert" or a Submission's id. A fault leaves a `cause` and no `evaluation`."""
+
+    name: str
+    evaluation: StoredEvaluation | None
+    cause: str | None = None
+
+
+class RunMeasured(Event):
+    figures: Figures
 
 
 class RunEnded(Event):
@@ -220,13 +279,17 @@ type AnyEvent = (
     | RunResumed
     | AgentStarted
     | AgentWorking
+    | AgentPaused
     | HostRefused
     | EvaluationProgressed
     | SubmissionPublished
     | CandidatesNamed
     | AgentEnded
     | CandidateValidated
+    | CandidateDropped
     | CandidateSelected
     | ProgramAssessed
+    | ReferenceAssessed
+    | RunMeasured
     | RunEnded
 )

@@ -101,6 +101,7 @@ class Record:
             self._assessment(),
             bool(state.candidates and state.candidates.host_picked),
             ended.cause,
+            state.figures.reward if state.figures else None,
         )
 
     def _submissions(self) -> dict[str, SubmissionResult]:

@@ -1,9 +1,9 @@
 """The rules that choose among Submissions."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from .events import SubmissionPublished
+from .events import StoredEvaluation, SubmissionPublished
 from .state import RunState
 
 
@@ -37,13 +37,16 @@ def host_candidates(state: RunState) -> tuple[str, ...]:
     return tuple(program.submission_id for program in ranked[: state.config.candidate_limit])
 
 
+def best_validated(results: Mapping[str, StoredEvaluation], sign: int) -> str:
+    """The best score, then the fewest failures, then the order of `results`."""
+    return min(results, key=lambda name: (-sign * results[name].score, results[name].policy_failures))
+
+
 def selected(state: RunState) -> str:
-    """The best Validation score, then the fewest failures, then the order in which they were named."""
     assert state.candidates
+    names = state.candidates.submission_ids
     if not state.config.validation:
-        return state.candidates.submission_ids[0]
-    results = state.validated
-    return min(
-        state.candidates.submission_ids,
-        key=lambda name: (-state.sign * results[name].score, results[name].policy_failures),
+        return names[0]
+    return best_validated(
+        {name: state.validated[name] for name in names if name not in state.dropped}, state.sign
     )

@@ -1,5 +1,7 @@
 """Where a Run stands: a fold over its journal."""
 
+import math
+import time
 from dataclasses import dataclass, field
 
 from ..results import sign
@@ -16,6 +18,10 @@ class Attempt:
     started: events.AgentStarted
     ended: events.AgentEnded | None = None
     seconds: float = 0.0
+    paused_seconds: float = 0.0
+
+    def seconds_at(self, monotonic_ns: int) -> float:
+        return (monotonic_ns - self.started.monotonic_ns) / 1e9 - self.paused_seconds
 
 
 @dataclass
@@ -29,8 +35,11 @@ class RunState:
     episodes_spent: int = 0
     candidates: events.CandidatesNamed | None = None
     validated: dict[str, events.StoredEvaluation] = field(default_factory=dict)
+    dropped: list[str] = field(default_factory=list)
     final_submission_id: str | None = None
     assessment: events.StoredEvaluation | None = None
+    references: dict[str, events.StoredEvaluation] = field(default_factory=dict)
+    figures: events.Figures | None = None
     ended: events.RunEnded | None = None
     _agent_is_working: bool = False
 
@@ -50,6 +59,8 @@ class RunState:
             case events.AgentEnded():
                 self.attempts[-1].ended, self.attempts[-1].seconds = event, event.seconds
                 self._agent_is_working = False
+            case events.AgentPaused():
+                self.attempts[-1].paused_seconds += event.seconds
             case events.HostRefused():
                 self.refused_hosts.append(event.host)
             case events.SubmissionPublished():
@@ -59,14 +70,20 @@ class RunState:
                 self.candidates = event
             case events.CandidateValidated():
                 self.validated[event.submission_id] = event.evaluation
+            case events.CandidateDropped():
+                self.dropped.append(event.submission_id)
             case events.CandidateSelected():
                 self.final_submission_id = event.submission_id
             case events.ProgramAssessed():
                 self.assessment = event.evaluation
+            case events.ReferenceAssessed() if event.evaluation:
+                self.references[event.name] = event.evaluation
+            case events.RunMeasured():
+                self.figures = event.figures
             case events.RunEnded():
                 self.ended = event
         if self._agent_is_working:
-            self.attempts[-1].seconds = (event.monotonic_ns - self.attempts[-1].started.monotonic_ns) / 1e9
+            self.attempts[-1].seconds = self.attempts[-1].seconds_at(event.monotonic_ns)
 
     @property
     def config(self) -> RunConfig:
@@ -90,8 +107,15 @@ class RunState:
         return f"submission-{len(self.submissions) + 1:06}"
 
     @property
+    def driven(self) -> bool:
+        return self.started.driven
+
     def agent_seconds_left(self) -> float:
-        return self.config.agent_timeout_seconds - self.agent_seconds
+        """By this machine's clock, so only for the Run's Host. Infinite where there is no limit."""
+        used = self.agent_seconds
+        if self._agent_is_working:
+            used += self.attempts[-1].seconds_at(time.monotonic_ns()) - self.attempts[-1].seconds
+        return (self.config.agent_timeout_seconds or math.inf) - used
 
     @property
     def agent_seconds(self) -> float:

@@ -4,13 +4,14 @@ from typing import Any
 
 import msgspec
 
-from .events import FORMAT, StoredEvaluation
+from .events import FORMAT, Figures, StoredEvaluation
 from .state import RunState
 
 
 def run_document(state: RunState) -> dict[str, Any]:
     started, ended, candidates = state.started, state.ended, state.candidates
     final, execution = state.final_submission_id, state.executions[-1]
+    figures = state.figures or Figures()
     document = {
         "schema": FORMAT,
         "version": started.version,
@@ -23,6 +24,9 @@ def run_document(state: RunState) -> dict[str, Any]:
         "host_picked": bool(candidates and candidates.host_picked),
         "config": state.config,
         "benchmark": started.benchmark,
+        "label": started.label,
+        "private_options": started.private_options,
+        "same_episode": started.same_episode,
         "agent": _agent(state),
         "execution": {"backend": execution.backend, "sandbox": execution.sandbox, "enforced": state.enforced},
         "provenance": state.provenances,
@@ -41,7 +45,9 @@ def run_document(state: RunState) -> dict[str, Any]:
             for name, entry in state.submissions.items()
         ],
         "validation": _validation(state) if state.validated else None,
-        "assessment": _private(state, final, state.assessment) if final and state.assessment else None,
+        "assessment": _assessment(state, figures),
+        "reward": figures.reward,
+        "curve": figures.curve,
     }
     return msgspec.json.decode(msgspec.json.encode(document))  # type: ignore[no-any-return]
 
@@ -54,6 +60,7 @@ def _agent(state: RunState) -> dict[str, Any]:
         "hosts": last.hosts if last else [],
         "paths": last.paths if last else [],
         "refused_hosts": list(dict.fromkeys(state.refused_hosts)),
+        "confined": bool(state.enforced) and not state.driven,
         "starts": len(state.attempts),
         "seconds": round(state.agent_seconds, 3),
         "usage": state.usage,
@@ -65,7 +72,22 @@ def _agent(state: RunState) -> dict[str, Any]:
 
 def _validation(state: RunState) -> dict[str, Any]:
     candidates = [_private(state, *entry) for entry in state.validated.items()]
-    return {"candidates": candidates, "selected_submission_id": state.final_submission_id}
+    return {
+        "candidates": candidates,
+        "dropped_submission_ids": state.dropped,
+        "selected_submission_id": state.final_submission_id,
+    }
+
+
+def _assessment(state: RunState, figures: Figures) -> dict[str, Any] | None:
+    if not (state.final_submission_id and state.assessment):
+        return None
+    return _private(state, state.final_submission_id, state.assessment) | {
+        "first_score": figures.first_score,
+        "random_score": figures.random_score,
+        "top_score": figures.top_score,
+        "gain": figures.gain,
+    }
 
 
 def _private(state: RunState, submission_id: str, evaluation: StoredEvaluation) -> dict[str, Any]:

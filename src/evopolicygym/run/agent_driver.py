@@ -1,6 +1,7 @@
 """Drives a Session for an Agent's command, until that and all that it started are gone."""
 
 import dataclasses
+import math
 import os
 import selectors
 import sys
@@ -48,7 +49,7 @@ class AgentDriver:
             selector.register(agent, selectors.EVENT_READ, self._hear)
             self._announce()
             start = self._last_answer = time.monotonic()
-            agent.start(self._logs, self._hidden(), self._state.agent_seconds_left)
+            agent.start(self._logs, self._hidden(), self._state.agent_seconds_left())
             self._record_end(self._serve(selector), start)
 
     def _hidden(self) -> list[Path]:
@@ -75,7 +76,7 @@ class AgentDriver:
 
     def _serve(self, selector: selectors.BaseSelector) -> Exit:
         # A kill gives the Agent back at most this much of its time.
-        mark_every = min(max(self._state.config.agent_timeout_seconds / 200, 0.25), 30)
+        mark_every = min(max((self._state.config.agent_timeout_seconds or math.inf) / 200, 0.25), 30)
         marked, dismissed = time.monotonic(), False
         while not self._exit:
             for key, _ in selector.select(mark_every):

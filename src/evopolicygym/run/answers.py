@@ -42,11 +42,11 @@ class Status:
     submissions_remaining: int
     max_candidates: int
     finish_budget_policy: str
-    seconds_remaining: float
+    seconds_remaining: float | None
     submissions: list[Receipt]
 
 
-def status(state: RunState, seconds_remaining: float) -> Status:
+def status(state: RunState) -> Status:
     config = state.config
     return Status(
         episode_budget=config.episode_budget,
@@ -56,9 +56,13 @@ def status(state: RunState, seconds_remaining: float) -> Status:
         submissions_remaining=config.submission_limit - len(state.submissions),
         max_candidates=config.candidate_limit,
         finish_budget_policy=config.finish_budget_policy,
-        seconds_remaining=round(max(0, seconds_remaining), 1),
+        seconds_remaining=seconds_remaining(state),
         submissions=list(map(receipt, state.submissions.values())),
     )
+
+
+def seconds_remaining(state: RunState) -> float | None:
+    return round(max(0, state.agent_seconds_left()), 1) if state.config.agent_timeout_seconds else None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,7 +1,5 @@
 """How a process becomes a Run's Host: by beginning a record, or by taking one up again."""
 
-import dataclasses
-import secrets
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -42,9 +40,7 @@ class NewRun:
         skills: Sequence[AgentSkill] = (),
     ) -> None:
         config = instance_of(RunConfig)(config or RunConfig(), "config")
-        self._config = (
-            dataclasses.replace(config, seed=secrets.randbits(64)) if config.seed is None else config
-        )
+        self._config = config.settled()
         self._program, self._skills = instance_of(Program)(program, "initial_program"), skills
         names = [skill.name for skill in tuple_of(AgentSkill)(skills, "skills")]
         if len(set(names)) < len(names):
@@ -111,7 +107,7 @@ class ResumedRun:
         )
         if state.attempts:
             self.task += resumed_text(
-                len(state.submissions), state.episodes_remaining, state.agent_seconds_left
+                len(state.submissions), state.episodes_remaining, state.agent_seconds_left()
             )
 
     @contextmanager

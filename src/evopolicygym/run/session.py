@@ -1,6 +1,5 @@
 """The Agent's authority during a Run. Its drivers are a command, a caller in Python and an MCP client."""
 
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -30,7 +29,6 @@ class Session:
     ) -> None:
         self.state, self.task = recorder.state, task
         self._recorder, self._stages, self._workspace, self._secrets = recorder, stages, workspace, secrets
-        self._deadline = time.monotonic() + self.state.agent_seconds_left
         self.fault: Exception | None = None
         """A trusted part has failed, which ends the Session. The Agent learns nothing of the cause."""
 
@@ -65,7 +63,7 @@ class Session:
             self._recorder.append(events.CandidatesNamed(tuple(ids), host_picked=False))
 
     def status(self) -> Status:
-        return status(self.state, self._deadline - time.monotonic())
+        return status(self.state)
 
     def check(self) -> CheckResult:
         """Load the workspace's Program, with no Environment."""
