@@ -238,7 +238,7 @@ def test_a_local_model_is_compacted_and_that_is_counted(operator, name, monkeypa
     def sized(step, tokens):
         return lambda: monkeypatch.setattr(scripted_model, "INPUT", tokens) or step
 
-    summary = [sized(None, 1000)] if name == "kimi-code" else []  # it offers its tools for that too
+    summary = [] if name == "opencode" else [sized(None, 1000)]  # its request names no tool, so takes no step
     document = operator.run(name, [sized(SUBMIT, 62_000), *summary, sized(FINISH, 1000)])
     assert document["terminal_reason"] == "finished", document["cause"]
     assert operator.model.answers == 4  # two calls, the summary and its last words
