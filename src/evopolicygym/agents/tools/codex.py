@@ -42,17 +42,14 @@ class Codex(Tool):
         folder = user_folder("CODEX_HOME", ".codex")
         configured = user_settings(folder / "config.toml")
         name, provider = self._provider(configured, folder)
-        own_service = name == "openai" or provider.get("requires_openai_auth")
-        variables = from_environment(
-            provider.get("env_key", ""), *provider.get("env_http_headers", {}).values()
-        )
-        key, login = self._access(install, folder, required=not provider) if own_service else ({}, None)
-        variables |= key
-        # Its default model, and what it knows of context windows, hold for OpenAI alone.
-        model = self.model or (None if own_service or self.base_url else configured.get("model"))
-        context = served_context(provider.get("base_url"), model, variables.get(provider.get("env_key", "")))
-        if model == configured.get("model") and not own_service:
-            context = configured.get("model_context_window", context)
+        names = (provider.get("env_key", ""), *provider.get("env_http_headers", {}).values())
+        variables, login = from_environment(*names), None
+        model, context = self.model, None
+        if name == "openai" or provider.get("requires_openai_auth"):
+            key, login = self._access(install, folder, required=not provider)
+            variables |= key
+        else:
+            model, context = self._other_model(configured, provider)
         settings = {
             "approval_policy": "never",
             "web_search": "disabled",
@@ -109,6 +106,14 @@ class Codex(Tool):
             return "custom", _with_key(url)
         return "openai", {}
 
+    def _other_model(self, configured: dict[str, Any], provider: dict[str, Any]) -> tuple[Any, int | None]:
+        """The model and its context window. What Codex assumes of both holds for OpenAI alone."""
+        model = self.model if self.base_url else self.model or configured.get("model")
+        if model == configured.get("model") and "model_context_window" in configured:
+            return model, configured["model_context_window"]
+        key = os.environ.get(provider.get("env_key", ""))
+        return model, served_context(provider.get("base_url"), model, key)
+
     def _access(self, install: Install, folder: Path, required: bool) -> tuple[dict[str, str], Login | None]:
         quiet = ("--ephemeral", "--ignore-user-config", "--skip-git-repo-check", "--sandbox=read-only")
         renewal = (*install.command, "exec", *quiet, RENEWAL_PROMPT)
@@ -142,7 +147,7 @@ class Codex(Tool):
                     sessions.append(Usage())
                 case {"payload": {"type": "token_count", "info": {"total_token_usage": counts}}}:
                     sessions[-1:] = [_usage(counts)]
-        # Its own totals leave out compaction, and are zero after a full context. Old versions have no more.
+        # Its totals, which are all that old versions have, miss remote compaction and a full context.
         usage = total_of_log(logs.kept, answers) if answers else total(turns or sessions)
         return report(logs, usage, error, models)
 
