@@ -27,6 +27,14 @@ instance, number = GymBenchmark("Acrobot-v1"), 3
 def factory(id="Pendulum-v1"):
     return GymBenchmark(id)
 
+def wrapped(steps=3):
+    return gymnasium.wrappers.TimeLimit(Env(), steps)
+
+def echo(**options):
+    benchmark = GymBenchmark("CartPole-v1")
+    print(options)
+    return benchmark
+
 class Subclass(GymBenchmark):
     def __init__(self):
         super().__init__("MountainCar-v0")
@@ -52,6 +60,7 @@ def cli(*arguments, before=""):
         ("factory", {"id": "CartPole-v1"}, "CartPole-v1"),
         ("Subclass", None, "MountainCar-v0"),
         ("Env", {"max_episode_steps": 5}, "Env"),
+        ("wrapped", {"steps": 5, "failure_score": -1}, "wrapped"),
         ("Catalogued-v0", None, "Catalogued-v0"),
     ],
 )
@@ -94,10 +103,29 @@ def test_finding_one_simulator_imports_no_other():
     assert not {"mujoco", "minigrid", "highway_env", "Box2D", "pygame"}.intersection(modules)
 
 
+@pytest.mark.parametrize(
+    ("name", "id"), [("cartpole-v1", "CartPole-v1"), ("mountain_car", "MountainCar-v0"), ("TAXI", "Taxi-v4")]
+)
+def test_a_name_that_can_mean_only_one_thing_is_taken(name, id):
+    assert load_benchmark(name).spec == load_benchmark(id).spec
+
+
+def test_a_name_that_can_mean_two_things_is_refused():
+    with pytest.raises(BenchmarkError, match="Did you mean"):
+        load_benchmark("cartpole")
+
+
+def test_options_may_hold_infinity_and_be_written_as_in_python(own):
+    given = ["a=(0.6, inf)", "b=[-Infinity]", "c=inf", "d={'e': [float('inf'), None]}", "f=1,2", "g=(x)"]
+    done = cli("describe", f"{own}:echo", *(f"--option={option}" for option in given))
+    read = "{'a': [0.6, inf], 'b': [-inf], 'c': inf, 'd': {'e': [inf, None]}, 'f': '1,2', 'g': '(x)'}"
+    assert read in done.stdout + done.stderr
+
+
 def test_an_unknown_name_gets_one_line_with_a_suggestion():
-    done = cli("describe", "cartpole-v1")
+    done = cli("describe", "cartpol-v1")
     assert done.returncode == 1
-    assert done.stderr == "Error: there is no Benchmark 'cartpole-v1'. Did you mean 'CartPole-v1'?\n"
+    assert done.stderr == "Error: there is no Benchmark 'cartpol-v1'. Did you mean 'CartPole-v1'?\n"
 
 
 @pytest.mark.parametrize(("id", "module"), [("LunarLander-v3", "Box2D"), ("ALE/Pong-v5", "ale_py")])
@@ -155,7 +183,7 @@ def test_core16_without_its_package_gets_the_install_command(command):
     assert hint in cli(command, "core16", before=bare).stderr
 
 
-@pytest.mark.parametrize("name", ["BipedalWalker", "bipedalwalker-v3", "BipedalWalker-v2"])
+@pytest.mark.parametrize("name", ["BipedalWalk", "BipedalWalker-v2"])
 def test_a_name_is_suggested_though_its_simulator_is_missing(name, monkeypatch):
     monkeypatch.setitem(sys.modules, "Box2D", None)
     monkeypatch.setattr("evopolicygym.catalog.entry_points", lambda **_: EntryPoints())

@@ -22,6 +22,7 @@ from evopolicygym.authoring import (
     InvalidAction,
     Step,
     check_benchmark,
+    quick_check,
 )
 from evopolicygym.errors import BenchmarkError
 
@@ -95,9 +96,17 @@ def hashed_plan(self, split, *, seed, count):
     return [EpisodeSpec((hash(split) + n) % 2**64) for n in range(count)]
 
 
+def one_generator(self, seed, shared=random.Random()):  # noqa: B008
+    shared.seed(seed)
+    self.random, self.left = shared, 4
+
+
 def global_generator(self, seed):
-    random.seed(seed)
     self.random, self.left = random, 4
+
+
+def fixed_series(self, seed):
+    self.random, self.left = random.Random(0), 4
 
 
 def counting(self, counter=itertools.count()):  # noqa: B008
@@ -119,7 +128,8 @@ MISTAKES = [
     ("nondeterministic", with_environment(reset=counting)),
     ("nondeterministic", {"episodes": hashed_plan}),
     ("nondeterministic", publishing(lambda record: [random.SystemRandom().random()])),
-    ("shared_state", with_environment(__init__=global_generator)),
+    ("shared_state", with_environment(__init__=one_generator)),
+    ("same_episode", with_environment(__init__=fixed_series)),
     ("step_limit", with_environment(step=lambda self, action: Step(0, 0.0, False))),
     ("environment_error", with_environment(step=lambda self, action: (0, 0.0, False))),
     ("environment_error", with_environment(close=lambda self: 1 / 0)),
@@ -150,10 +160,48 @@ def test_a_mistake_is_found(code, members, monkeypatch):
         report.raise_for_errors()
 
 
-@pytest.mark.parametrize("members", [{}, {"episodes": small_plan, **publishing(lambda r: [[0, 1, 2, 3]])}])
+@pytest.mark.parametrize(
+    "members",
+    [
+        {},
+        {"episodes": small_plan, **publishing(lambda r: [[0, 1, 2, 3]])},
+        with_environment(__init__=global_generator),
+    ],
+)
 def test_a_sound_benchmark_passes(members):
     report = check_benchmark(variant(Sound, **members)())
     assert (report.benchmark_id, report.issues, report.passed) == ("walk/v1", (), True)
+
+
+@pytest.mark.parametrize(
+    ("members", "codes"),
+    [
+        ({}, []),
+        ({"__init__": global_generator}, []),
+        ({"__init__": fixed_series}, ["same_episode"]),
+        ({"reset": counting}, ["nondeterministic"]),
+        ({"reset": lambda self: 0, "step": lambda self, _: Step(0, self.random.random() // 0.8, True)}, []),
+        ({"step": lambda self, _: 1 / 0}, []),
+    ],
+)
+def test_the_quick_check_tells_whether_only_the_seed_matters(members, codes):
+    report = quick_check(variant(Sound, **with_environment(**members))())
+    assert [issue.code for issue in report.issues] == codes
+
+
+def test_only_the_listed_actions_are_played():
+    def offer(self):
+        self.legal = self.random.randrange(2000)
+        return {"legal": [self.legal]}
+
+    def take(self, action):
+        if action != self.legal:
+            raise InvalidAction
+        self.left -= 1
+        return Step(offer(self), 0.0, not self.left)
+
+    spec = dataclasses.replace(Sound().spec, action_space={"type": "discrete", "n": 2000, "legal": "legal"})
+    assert check_benchmark(variant(Sound, spec=spec, **with_environment(reset=offer, step=take))()).passed
 
 
 def test_fixtures_are_replayed_and_nothing_else_unless_asked():
@@ -231,7 +279,10 @@ NUMBER = {"type": "box", "shape": [], "low": 5, "high": 6}
     ],
 )
 def test_observations_are_held_to_a_space_in_our_format(space, observation, codes):
-    playing = with_environment(reset=lambda _: observation, step=lambda *_: Step(observation, 0.0, True))
+    def step(self, action):
+        return Step(observation, self.random.random(), True)
+
+    playing = with_environment(reset=lambda _: observation, step=step)
     spec = dataclasses.replace(Sound().spec, observation_space=space)
     assert [issue.code for issue in check_benchmark(variant(Sound, spec=spec, **playing)()).issues] == codes
 

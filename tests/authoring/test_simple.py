@@ -35,7 +35,7 @@ class Drawn(Counter):
 
 def simple(environment=Counter, **options):
     described = {"id": "count", "description": "Counts.", "observation_space": None, "action_space": None}
-    return SimpleBenchmark(environment, **described, **{"max_episode_steps": 22, **options})
+    return SimpleBenchmark(environment, **described | {"max_episode_steps": 22, **options})
 
 
 def record(rewards, failure=None, observations=None, metrics=None):
@@ -88,6 +88,19 @@ def test_a_failure_does_not_pay_even_if_the_failure_score_is_too_high():
     benchmark = simple(failure_score=-10)
     assert benchmark.feedback([record([-50]), record([], "exception")]).content["scores"] == [-50, -50]
     assert benchmark.feedback([record([-50], "exception")]).score == -50
+
+
+def test_a_range_gives_the_failure_score_and_stays_out_of_the_spec():
+    benchmark = simple(score_range=(-5, 22), target=20)
+    assert (benchmark.target, benchmark.score_range, benchmark.failure_score) == (20, (-5, 22), -5)
+    assert benchmark.spec == simple(failure_score=-5).spec
+    assert (simple().target, simple().score_range) == (None, (-np.inf, np.inf))
+
+
+def test_a_policy_is_not_blamed_for_an_observation_of_another_shape():
+    benchmark = simple(observation_space={"type": "box", "shape": [2]}, failure_score=0)
+    with pytest.raises(BenchmarkError, match=r"the observation of step 1 is \[0, 0, 0\]"):
+        benchmark.feedback([record([1], "exception", observations=[[0, 0], [0, 0, 0]])])
 
 
 def test_a_failed_episode_is_no_success():

@@ -7,9 +7,9 @@ import sys
 import gymnasium
 import numpy as np
 import pytest
+from gym_toys import play, varied
 from gymnasium.envs.registration import EnvSpec
 
-from evopolicygym import EvaluationConfig, Program, evaluate
 from evopolicygym.authoring import EpisodeSpec
 from evopolicygym.errors import BenchmarkError, ConfigError, EvaluationError
 from evopolicygym.gym import GymBenchmark
@@ -32,20 +32,6 @@ class Toll(gymnasium.Env):
 
 
 TOLL = EnvSpec("Toll-v0", Toll)
-
-
-def play(benchmark, action, episodes=1):
-    source = f"""
-class Policy:
-    steps = 0
-    def act(self, o):
-        self.steps += 1
-        return {action}
-def make_policy(context):
-    return Policy()
-"""
-    config = EvaluationConfig(episodes=episodes, workers=1)
-    return evaluate(Program({"policy.py": source.encode()}), benchmark, config=config)
 
 
 @pytest.mark.parametrize(("id", "action"), [("CartPole-v1", 1), ("Pendulum-v1", [2.0]), ("Taxi-v4", 4)])
@@ -72,7 +58,28 @@ def test_scores_and_traces_are_those_of_plain_gymnasium(id, action):
 def test_crashing_never_pays_at_an_unknown_scale(cost):
     benchmark = GymBenchmark(TOLL, cost=cost, max_episode_steps=20)
     legal, early, late = (play(benchmark, a).feedback.score for a in ("0", "1 / 0", "2 * (self.steps == 20)"))
-    assert early == late == benchmark.spec.metadata["failure_score"] < legal
+    assert early == late == 2 * legal < 0
+
+
+def test_crashing_never_dodges_a_cost_that_only_good_play_meets():
+    def pay(self, action):
+        self.code = [*getattr(self, "code", []), action]
+        return -1e6 if self.code[:-1] == [3, 1, 4] else 0.0
+
+    benchmark = varied(action_space=gymnasium.spaces.Discrete(9), pay=pay)
+    assert play(benchmark, "[3, 1, 4][self.steps - 1]").feedback.score == -2e6
+
+
+def test_crashing_never_beats_holding_the_costliest_action():
+    tolls = gymnasium.spaces.Discrete(10)
+    benchmark = varied({"max_episode_steps": 50}, action_space=tolls, pay=lambda _, a: -(a == 3))
+    assert play(benchmark, "1 / 0").feedback.score == -100
+
+
+def test_one_failure_leaves_the_mean_readable():
+    benchmark = varied(see=lambda self: np.random.random(2))
+    content = play(benchmark, "0 if o[0] < 0.9 else 1 / 0", episodes=8).feedback.content
+    assert set(content["scores"]) == {0, 4}
 
 
 @pytest.mark.parametrize(
@@ -81,7 +88,7 @@ def test_crashing_never_pays_at_an_unknown_scale(cost):
         ("CartPole-v1", {}, 0),
         ("MountainCar-v0", {}, -201),
         ("MountainCar-v0", {"max_episode_steps": 1000}, -1001),
-        ("CartPole-v1", {"sutton_barto_reward": True}, -5e11),
+        ("CartPole-v1", {"sutton_barto_reward": True}, None),
         ("CartPole-v1", {"failure_score": -3}, -3),
         (EnvSpec("Ranged-v0", type("Ranged", (Toll,), {"reward_range": (-2, 0)})), {}, -2001),
     ],
@@ -124,10 +131,11 @@ def test_arguments_reach_the_environment_and_its_digest():
 @pytest.mark.parametrize(
     ("id", "options", "message"),
     [
-        ("Cartpole-v1", {}, "Did you mean 'CartPole-v1'"),
+        ("CartPol-v1", {}, "Did you mean 'CartPole-v1'"),
         ("CartPole-v1", {"gravty": 1}, "unexpected keyword argument 'gravty'"),
         ("CartPole-v1", {"max_episode_steps": 0}, "positive int"),
         ("CartPole-v1", {"failure_score": "low"}, "finite number"),
+        ("CartPole-v1", {"score_range": (1, 0)}, "two numbers"),
         ("CartPole-v1", {"contact_sheet": 99}, "from 0 to 16"),
     ],
 )

@@ -2,7 +2,7 @@
 
 from ..artifacts import Artifact, ArtifactRetention
 from ..results import Feedback, ScoreDirection
-from .conformance import BenchmarkFixture, ConformanceIssue, ConformanceReport, check_benchmark
+from .conformance import BenchmarkFixture, ConformanceIssue, ConformanceReport, check_benchmark, quick_check
 from .contract import (
     Benchmark,
     BenchmarkSpec,
@@ -13,6 +13,7 @@ from .contract import (
     Step,
     Transition,
 )
+from .opening import open_environment
 from .simple import SimpleBenchmark
 
 __all__ = [
@@ -33,4 +34,6 @@ __all__ = [
     "Step",
     "Transition",
     "check_benchmark",
+    "open_environment",
+    "quick_check",
 ]

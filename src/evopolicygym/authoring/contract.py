@@ -14,6 +14,8 @@ from ..errors import ConfigError
 from ..policy import PolicyValue, copy_policy_value
 from ..results import Feedback, PolicyFailureCode, ScoreDirection
 
+SPLITS = ("train", "validation", "test")
+
 
 class InvalidAction(Exception):
     """Raised by `Environment.step` to refuse an Action. The Agent may read the optional reason."""
@@ -173,6 +175,15 @@ class Benchmark(Protocol):
 
     Set `parallel_safe = True` on a Benchmark whose Episodes share no state and need no particular
     thread: the Host may then play them in worker processes, on pickled copies of the Benchmark.
+
+    These are optional too, and none of them reaches the Agent:
+
+    - `target`: the score that stands for the top of the scale, or None.
+    - `score_range`: (low, high), true bounds of an Episode's score, failed or not; infinite where unknown.
+    - `expert()`: a Program that plays well. Its score stands for the top in place of `target`.
+    - `private_options`: a mapping of integer options, given or drawn, that rebuild this Benchmark. The
+      Host keeps them like seeds.
+    - `label`: what the operator's records and reports call it, where `spec.id` does not tell.
     """
 
     @property

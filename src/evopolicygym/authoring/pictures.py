@@ -4,12 +4,13 @@ import importlib.util
 import io
 import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from typing import Any
 
 from ..artifacts import Artifact
 from ..errors import BenchmarkError, ConfigError
 from .contract import EpisodeRecord, EpisodeSpec
+from .opening import open_environment
 from .replay import Diverged, replay
 
 MAX_SHEETS = 16
@@ -32,7 +33,7 @@ def describe_contact_sheets(count: int) -> str | None:
 def contact_sheets(make: Callable[[EpisodeSpec], Any], episodes: Sequence[EpisodeRecord]) -> list[Artifact]:
     sheets = []
     for position, record in enumerate(episodes):
-        with closing(make(record.episode)) as environment:
+        with open_environment(make, record.episode) as environment:
             content = _sheet(list(_moments(environment, record)))
         sheets.append(Artifact(f"pictures/{position:04}.png", "image/png", content, "bulk"))
     return sheets

@@ -3,9 +3,9 @@
 import dataclasses
 import hashlib
 import itertools
+import math
 import statistics
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
 from typing import Any
 
 from .._base.fields import finite
@@ -13,13 +13,11 @@ from ..errors import BenchmarkError, ConfigError, suggestion
 from ..policy import PolicyValue, copy_policy_value
 from ..results import Feedback
 from ..spaces import parse
-from .contract import BenchmarkSpec, Environment, EpisodeRecord, EpisodeSpec, Step, not_a_step
+from . import failure
+from .contract import SPLITS, BenchmarkSpec, Environment, EpisodeRecord, EpisodeSpec, Step, not_a_step
+from .generators import seed_spaces
+from .opening import open_environment
 from .pictures import contact_sheets, describe_contact_sheets
-
-SPLITS = ("train", "validation", "test")
-
-# Stands in for the worst reward of a step when nobody has said what that is.
-UNKNOWN_WORST_REWARD = -1e9
 
 _FAILURE_RULE = (
     "The score is the mean over all Episodes. A completed Episode counts with its return. A failed one "
@@ -37,11 +35,15 @@ class SimpleBenchmark:
     """Scores the mean return of the Environments that `environment(seed)` builds.
 
     `failure_score` is what a failed Episode scores: give the lowest return that legal play can reach.
-    The default is safe at any sensible scale of reward, but with it one failure swamps a mean.
+    It defaults to the low end of `score_range`; without that, poor play is measured when an Episode fails.
+    `target` and `score_range` are as in the `Benchmark` protocol.
     `success` says in words what counts as one; the last Step then reports `metrics={"success": bool}`.
     `contact_sheet` adds pictures of that many Episodes to Feedback; the Environment needs `render()`.
     `seed_bits` is for simulators that take only small seeds.
     """
+
+    target: float | None = None
+    score_range = (-math.inf, math.inf)
 
     def __init__(
         self,
@@ -59,6 +61,8 @@ class SimpleBenchmark:
         contact_sheet: int = 0,
         parallel_safe: bool = False,
         seed_bits: int = 64,
+        target: float | None = None,
+        score_range: tuple[float, float] | None = None,
     ) -> None:
         if not callable(environment):
             kind = type(environment).__name__
@@ -66,33 +70,37 @@ class SimpleBenchmark:
         _refuse_gymnasium(observation_space=observation_space, action_space=action_space)
         if seed_bits not in range(31, 65):
             raise ConfigError(f"seed_bits must be from 31 to 64, not {seed_bits!r}")
-        spec = BenchmarkSpec(
+        if target is not None:
+            self.target = finite(target, "target")
+        self.failure_score = None if failure_score is None else finite(failure_score, "failure_score")
+        if score_range is not None:
+            low, high = _bounds(score_range)
+            if self.failure_score is None and math.isfinite(low):
+                self.failure_score = low
+            self.score_range = (low if self.failure_score is None else min(low, self.failure_score), high)
+        notes = {
+            "failure_rule": failure.RULE if self.failure_score is None else _FAILURE_RULE,
+            "success": success,
+            "traces": _TRACES,
+            "contact_sheets": describe_contact_sheets(contact_sheet),
+        }
+        stated = {key: note for key, note in notes.items() if note is not None}
+        self.spec = BenchmarkSpec(
             id=id,
             description=description,
             observation_space=observation_space,
             action_space=action_space,
-            metadata={},
+            metadata={**(metadata or {}), "failure_score": self.failure_score, **stated},
             max_episode_steps=max_episode_steps,
             primary_metric="mean_return",
             score_direction="maximize",
             environment_parameters=environment_parameters or {},
         )
-        if failure_score is None:
-            failure_score = UNKNOWN_WORST_REWARD * max_episode_steps
-        self.failure_score = finite(failure_score, "failure_score")
-        published: dict[str, PolicyValue] = {
-            "failure_score": self.failure_score,
-            "failure_rule": _FAILURE_RULE,
-            "success": success,
-            "traces": _TRACES,
-            "contact_sheets": describe_contact_sheets(contact_sheet),
-        }
-        stated = {key: value for key, value in published.items() if value is not None}
-        self.spec = dataclasses.replace(spec, metadata={**(metadata or {}), **stated})
+        self._measured_failure = failure.MeasuredFailure(self)
         self.parallel_safe = parallel_safe
         self._environment, self._contact_sheet, self._seed_bits = environment, contact_sheet, seed_bits
         if contact_sheet:  # fail now, and not in the Feedback of a Submission that is already paid for
-            with closing(self.make_rendered_environment(EpisodeSpec(0))) as drawn:
+            with open_environment(self.make_rendered_environment, EpisodeSpec(0)) as drawn:
                 drawn.reset()
                 drawn.render()
 
@@ -113,7 +121,9 @@ class SimpleBenchmark:
         return [EpisodeSpec(environment_seed) for environment_seed in seeds]
 
     def make_environment(self, episode: EpisodeSpec) -> Environment:
-        return _StepLimit(self._environment(episode.environment_seed), self.spec)
+        environment = self._environment(episode.environment_seed)
+        seed_spaces([environment], episode.environment_seed)
+        return _StepLimit(environment, self.spec)
 
     def make_rendered_environment(self, episode: EpisodeSpec) -> Any:
         """An Environment that plays like the scoring one, and whose `render()` gives an RGB array."""
@@ -126,10 +136,11 @@ class SimpleBenchmark:
     def feedback(self, episodes: Sequence[EpisodeRecord]) -> Feedback:
         from .traces import traces
 
-        failed = min(self.failure_score, *(record.total_reward for record in episodes))
+        failed = self._failed_score(episodes) if any(record.policy_failure for record in episodes) else 0.0
         scores = [failed if record.policy_failure else record.total_reward for record in episodes]
         completed = [record.total_reward for record in episodes if not record.policy_failure]
-        files = traces(episodes)
+        arrays, figures = self._extras(episodes)
+        files = traces(episodes, arrays)
         content: dict[str, Any] = {
             "episodes": len(episodes),
             "policy_failures": len(episodes) - len(completed),
@@ -137,12 +148,35 @@ class SimpleBenchmark:
             "traced_episodes": len(files),
             "scores": scores,
             "steps": [record.steps for record in episodes],
+            **figures,
         }
         if "success" in self.spec.metadata:
             successes = [_succeeded(record) for record in episodes]
             content |= {"success_rate": statistics.fmean(successes), "successes": successes}
         files += contact_sheets(self.make_rendered_environment, episodes[: self._contact_sheet])
         return Feedback(statistics.fmean(scores), content, tuple(files))
+
+    def _extras(self, episodes: Sequence[EpisodeRecord]) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+        """More arrays for each Episode's trace, and more of Feedback's content."""
+        return [], {}
+
+    def _failed_score(self, episodes: Sequence[EpisodeRecord]) -> float:
+        space = parse(self.spec.observation_space)
+        for record in episodes:
+            # Checking every step would slow them all, so only the observation that a Policy failed on is.
+            if record.policy_failure and record.steps:
+                (last,) = record.observations([record.steps])
+                if problem := space.mismatch(last, f"the observation of step {record.steps}"):
+                    raise BenchmarkError(problem)
+        score = self._measured_failure.score(episodes) if self.failure_score is None else self.failure_score
+        return min(score, *(record.total_reward for record in episodes))
+
+
+def _bounds(score_range: object) -> tuple[float, float]:
+    match score_range:
+        case [int() | float() as low, int() | float() as high] if low <= high:
+            return float(low), float(high)
+    raise ConfigError(f"score_range must be two numbers, (low, high), not {score_range!r:.60}")
 
 
 def _refuse_gymnasium(**spaces: object) -> None:

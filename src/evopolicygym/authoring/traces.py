@@ -16,6 +16,8 @@ from ..artifacts import ARTIFACT_MAX_BYTES, Artifact
 from ..policy import TensorValue
 from .contract import EpisodeRecord
 
+type Arrays = dict[str, NDArray[Any]]
+
 # Episodes are traced in order until one of these is reached.
 MAX_EPISODES = 256
 MAX_STEPS = 2**18
@@ -28,11 +30,14 @@ KEPT_BYTES_EACH = 12 * 2**20
 _LONG_ROW = 512
 
 
-def traces(episodes: Sequence[EpisodeRecord]) -> list[Artifact]:
+def traces(episodes: Sequence[EpisodeRecord], more: Sequence[Arrays] = ()) -> list[Artifact]:
+    """`more` has further arrays for each Episode, with a row for each step."""
     chosen = list(_within_limits(episodes))
     files = []
     for position, record in enumerate(chosen):
-        content = _trace(record, min(KEPT_BYTES // len(chosen), KEPT_BYTES_EACH))
+        content = _trace(
+            record, min(KEPT_BYTES // len(chosen), KEPT_BYTES_EACH), more[position] if more else {}
+        )
         files.append(Artifact(f"traces/{position:04}.npz", "application/x-npz", content, "bulk"))
     return files
 
@@ -48,13 +53,14 @@ def _within_limits(episodes: Sequence[EpisodeRecord]) -> Iterator[EpisodeRecord]
             return
 
 
-def _trace(record: EpisodeRecord, room: int) -> bytes:
+def _trace(record: EpisodeRecord, room: int, more: Arrays) -> bytes:
     size = _size(record.initial_observation) or 1
     steps = min(record.steps, MAX_STEPS)
     stride = math.ceil((steps + 1) / max(1, room // size))
     seen = range(0, steps + 1, stride)
     observations, actions, rewards = record.observations(seen), record.actions[:steps], record.rewards[:steps]
-    parts: list[dict[str, NDArray[Any]]] = [
+    parts: list[Arrays] = [
+        {name: array[:steps] for name, array in more.items()},
         {"rewards": np.array(rewards, float)},
         dict(_columns("actions", actions)),
         dict(_columns("observations", observations), observation_steps=np.array(seen)),
@@ -110,7 +116,7 @@ def _stack(values: list[Any], kinds: set[type]) -> NDArray[Any]:
     return np.array([json.dumps(to_json(value)) for value in values])
 
 
-def _npz(arrays: dict[str, NDArray[Any]]) -> bytes:
+def _npz(arrays: Arrays) -> bytes:
     """What `numpy.savez_compressed` writes, at a quicker level of compression."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:

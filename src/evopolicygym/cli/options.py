@@ -1,21 +1,29 @@
 """Arguments and options that several commands share."""
 
+import ast
 import functools
 import json
+import math
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from .._base.infinity import spelled_out
 from ..errors import ConfigError
 
 if TYPE_CHECKING:
     from ..program import Program
 
 Command = Callable[..., Any]
+
+# In any case: "False" left as text would count as true.
+_WORDS: dict[str, Any] = {"true": True, "false": False, "none": None, "null": None}
+_WORDS |= {"inf": math.inf, "infinity": math.inf, "-inf": -math.inf, "-infinity": -math.inf}
 
 
 def _settings(ctx: click.Context, param: click.Parameter, pairs: tuple[str, ...]) -> dict[str, Any]:
@@ -24,13 +32,31 @@ def _settings(ctx: click.Context, param: click.Parameter, pairs: tuple[str, ...]
         key, equals, text = (part.strip() for part in pair.partition("="))
         if not key or not equals:
             raise click.BadParameter(f"{pair!r} is not of the form KEY=VALUE")
-        # "False" left as text would count as true.
-        literal = {"true": "true", "false": "false", "none": "null"}.get(text.lower(), text)
-        try:
-            settings[key] = json.loads(literal)
-        except ValueError:
-            settings[key] = text
+        settings[key] = spelled_out(_value(text))  # so that a record can hold it
     return settings
+
+
+def _value(text: str) -> Any:
+    """JSON, one of `_WORDS`, or a list or dict as Python writes it. Anything else is text."""
+    if text.lower() in _WORDS:
+        return _WORDS[text.lower()]
+    with suppress(ValueError):
+        return json.loads(text)
+    if text.startswith(("(", "[", "{")):
+        with suppress(SyntaxError, ValueError, TypeError):
+            literal = ast.literal_eval(_Words().visit(ast.parse(text, mode="eval")))
+            return json.loads(json.dumps(literal))  # a tuple becomes the list that a record would give back
+    return text
+
+
+class _Words(ast.NodeTransformer):
+    """Reads `_WORDS` inside a literal, also as `math.inf` or `float("inf")`."""
+
+    def visit(self, node: ast.AST) -> Any:
+        if isinstance(node, ast.Name | ast.Attribute | ast.Call):
+            word = re.sub(r"^(math|np|numpy)\.|^float\('|'\)$", "", ast.unparse(node)).lower()
+            return ast.Constant(_WORDS[word]) if word in _WORDS else node
+        return super().visit(node)
 
 
 def settings_option(*names: str, help: str) -> Callable[[Command], Command]:

@@ -6,6 +6,7 @@ from typing import BinaryIO, NamedTuple, Protocol, Self
 
 from .._base.wire import decode_untrusted, encoder
 from ..authoring.contract import Benchmark, Environment, EpisodeSpec, InvalidAction, Step, not_a_step
+from ..authoring.opening import open_environment
 from ..errors import BenchmarkError
 from ..policy import copy_policy_value
 from ..results import EpisodeSummary
@@ -71,12 +72,11 @@ class Player:
         """A Policy's failure is part of the result. Any other is raised."""
         try:
             self._allow_environment()
-            environment = self._benchmark.make_environment(planned.episode)
-            try:
-                return self._play_in(environment, planned.policy_seed)
-            finally:
-                self._allow_environment()
-                environment.close()
+            with open_environment(self._benchmark.make_environment, planned.episode) as environment:
+                try:
+                    return self._play_in(environment, planned.policy_seed)
+                finally:
+                    self._allow_environment()  # to close
         except Hung as hung:
             raise self._limits.hung() from hung
         finally:

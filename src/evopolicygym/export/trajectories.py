@@ -18,6 +18,7 @@ from minari.dataset.minari_storage import MinariStorage
 from .._base.json_values import to_json
 from .._base.text import plain
 from ..authoring.contract import Benchmark
+from ..authoring.opening import open_environment
 from ..authoring.replay import replay, replaying
 from ..errors import BenchmarkError
 from ..gym import GymBenchmark
@@ -95,7 +96,7 @@ def _add(storage: MinariStorage, buffer: EpisodeBuffer, facts: dict[str, Any]) -
 
 
 def _buffer(benchmark: GymBenchmark, trajectory: Trajectory, with_seed: bool) -> EpisodeBuffer:
-    with replaying(), closing(benchmark.make_environment(trajectory.episode)) as environment:
+    with replaying(), open_environment(benchmark.make_environment, trajectory.episode) as environment:
         first = environment.reset()
         steps = list(replay(environment, trajectory.actions, trajectory.rewards))
     truncations = [step.truncated for step in steps]

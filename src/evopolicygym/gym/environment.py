@@ -2,8 +2,9 @@
 
 import os
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from ctypes.util import find_library
+from dataclasses import dataclass
 from typing import Any
 
 import gymnasium
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 from ..authoring import Step
 from ..errors import BenchmarkError
 from ..policy import PolicyValue
+from .info import kept
 from .spaces import Space
 
 type GymEnv = gymnasium.Env[Any, Any]
@@ -25,14 +27,25 @@ NO_RENDER_MODE = (
 )
 
 
+@dataclass(frozen=True)
+class Reading:
+    """How every Episode of a Benchmark is read."""
+
+    observations: Space
+    actions: Space
+    limit: int
+    succeeded: SuccessTest | None
+    info_keys: Sequence[str]
+
+
 class GymEnvironment:
     _half_drawn = False
 
-    def __init__(
-        self, env: GymEnv, seed: int, seen: Space, actions: Space, limit: int, succeeded: SuccessTest | None
-    ) -> None:
-        self._env, self._seed, self._left, self._succeeded = env, seed, limit, succeeded
-        self._step, self._observe, self._act = env.step, seen.to_policy, actions.to_gymnasium
+    def __init__(self, env: GymEnv, seed: int, reading: Reading) -> None:
+        self._env, self._seed, self._left = env, seed, reading.limit
+        self._succeeded, self._info_keys = reading.succeeded, reading.info_keys
+        self._step, self._observe = env.step, reading.observations.to_policy
+        self._act = reading.actions.to_gymnasium
 
     def reset(self) -> PolicyValue:
         result: Any = self._env.reset(seed=self._seed)
@@ -48,14 +61,21 @@ class GymEnvironment:
             wanted = "five values, (observation, reward, terminated, truncated, info)"
             raise BenchmarkError(f"step() must return {wanted}, not {result!r:.80}") from None
         self._left -= 1
-        if type(reward) is not float:
-            reward = float(np.asarray(reward).item())
-        if not (terminated or truncated) and self._left:
+        try:
+            reward = float(reward) if isinstance(reward, float) else float(np.asarray(reward).item())
+        except TypeError, ValueError:
+            raise BenchmarkError(f"the reward must be one number, not {reward!r:.80}") from None
+        try:
+            terminated, truncated = bool(terminated), bool(truncated) or not self._left
+        except ValueError:
+            ends = f"{terminated!r:.40} and {truncated!r:.40}"
+            raise BenchmarkError(f"terminated and truncated must each be one bool, not {ends}") from None
+        if not (terminated or truncated or self._info_keys):
             return Step(self._observe(observation), reward, False)
-        test = self._succeeded
-        metrics = {"success": bool(test(reward, bool(terminated), info))} if test else None
-        truncated = bool(truncated) or not self._left
-        return Step(self._observe(observation), reward, bool(terminated), truncated, metrics)
+        metrics: dict[str, Any] = {"info": kept(info, self._info_keys)} if self._info_keys else {}
+        if self._succeeded and (terminated or truncated):
+            metrics["success"] = bool(self._succeeded(reward, terminated, info))
+        return Step(self._observe(observation), reward, terminated, truncated, metrics or None)
 
     def render(self) -> NDArray[np.uint8]:
         try:
@@ -75,6 +95,11 @@ class GymEnvironment:
         except Exception:
             if not self._half_drawn:  # a viewer that did not open cannot close, which would hide the cause
                 raise
+
+
+def layers(env: GymEnv) -> list[GymEnv]:
+    """The wrappers from the outermost on, and last the environment itself."""
+    return [env, *layers(env.env)] if isinstance(env, gymnasium.Wrapper) else [env]
 
 
 def prepare_drawing() -> None:

@@ -10,6 +10,8 @@ from typing import Any
 import gymnasium
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
+from .._base.names import only_match
+from ..authoring.opening import give_words
 from ..errors import BenchmarkError, ConfigError, EvoPolicyGymError, suggestion
 
 # Simulators that register their ids only when they are imported.
@@ -36,14 +38,19 @@ class UnknownEnvironment(BenchmarkError):
     """No environment is registered under the id."""
 
 
-def find_spec(id: str) -> EnvSpec:
-    """The registry's entry for `Name-v0`, or for `module:Name-v0` once the module is imported."""
+def find_spec(id: str, *, exact: bool = False) -> EnvSpec:
+    """The registry's entry for `Name-v0`, or for `module:Name-v0` once the module is imported.
+
+    Unless it must be `exact`, an id that can mean only one entry is taken for it.
+    """
     module, _, name = id.rpartition(":")
     if not module and name not in gymnasium.registry:
-        module = next((module for pattern, module in _MODULES.items() if re.match(pattern, name)), "")
+        module = next((module for pattern, module in _MODULES.items() if re.match(pattern, name, re.I)), "")
     if module:
         with explained(name):
             importlib.import_module(module)
+    if name not in gymnasium.registry and not exact:
+        name = only_match(name, gymnasium.registry) or name
     if name not in gymnasium.registry:
         hint = suggestion(name, gymnasium.registry)
         raise UnknownEnvironment(f"Gymnasium has no environment {name!r}.{hint}")
@@ -66,6 +73,7 @@ def explained(id: str) -> Iterator[None]:
             raise BenchmarkError(
                 f"{id} needs {module}. Install it with: pip install {requirement}"
             ) from error
+        give_words(error)
         reason = str(error).partition(" was raised from the environment creator")[0]
         raise BenchmarkError(f"cannot build {id}: {type(error).__name__}: {reason}") from error
 
@@ -73,16 +81,17 @@ def explained(id: str) -> Iterator[None]:
 def refuse_text_for_flags(spec: EnvSpec, options: Mapping[str, Any]) -> None:
     """Any text counts as true, "no" too, so `hardcore="no"` would quietly give the opposite."""
     for name, value in options.items():
-        if isinstance(value, str) and isinstance(_default(spec, name), bool):
+        if isinstance(value, str) and isinstance(getattr(parameter(spec, name), "default", None), bool):
             raise ConfigError(f"{name} of {spec.id} is the text {value!r}; write true or false")
 
 
-def _default(spec: EnvSpec, name: str) -> object:
-    creator: Any = spec.entry_point
+def parameter(source: object, name: str) -> inspect.Parameter | None:
+    """The environment's own parameter of that name."""
+    creator: Any = source.entry_point if isinstance(source, EnvSpec) else source
     creator = load_env_creator(creator) if isinstance(creator, str) else creator
     for maker in getattr(creator, "__mro__", [creator]):  # a class may hand **kwargs on to its base
         with suppress(KeyError, TypeError, ValueError):
-            return inspect.signature(maker).parameters[name].default
+            return inspect.signature(maker).parameters[name]
     return None
 
 

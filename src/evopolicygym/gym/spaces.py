@@ -1,6 +1,8 @@
 """Gymnasium spaces at the Policy boundary: how each is described, and how its values cross."""
 
 from collections.abc import Mapping
+from math import isfinite
+from numbers import Real
 from operator import le
 from typing import Any
 
@@ -9,12 +11,14 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from ..authoring import InvalidAction
+from ..errors import BenchmarkError
 from ..policy import PolicyValue, TensorValue
 from ..spaces import Array, parse
 
 _LONGEST_LIST = 4096  # a longer vector travels as a tensor
 _SPELLED_OUT = 64  # a longer vector's bounds are one number, if they are all equal
 _NUMBERS = frozenset({int, float})
+_WHOLE = (int, np.integer, np.bool_)
 
 
 def wrap_space(space: spaces.Space[Any], name: str = "the Action") -> Space:
@@ -40,7 +44,7 @@ def wrap_space(space: spaces.Space[Any], name: str = "the Action") -> Space:
 def plain_value(value: Any) -> PolicyValue:
     """Any value as a PolicyValue: vectors as lists, larger arrays as tensors, other objects by name."""
     match value:
-        case np.ndarray() if value.ndim > 1 and value.dtype.kind in "biuf":
+        case np.ndarray() if value.ndim > 1 and value.dtype.kind in "biuf" and np.isfinite(value).all():
             return TensorValue.from_numpy(value)
         case np.ndarray() | np.generic():
             return plain_value(value.tolist())
@@ -50,6 +54,8 @@ def plain_value(value: Any) -> PolicyValue:
             return [plain_value(item) for item in value]
         case tuple():
             return tuple(plain_value(item) for item in value)
+        case set() if any(isinstance(item, str) for item in value):  # their order differs between processes
+            return f"{{{', '.join(sorted(map(repr, value)))}}}"
         case None | bool() | TensorValue():
             return value
     for kind in (int, float, str, bytes):
@@ -81,19 +87,29 @@ class Space:
         """A Policy's value, as Gymnasium takes it. One outside the space raises `InvalidAction`."""
         raise self._refusal("has a space that cannot be checked")
 
+    def _fault(self, value: object, wanted: str) -> BenchmarkError:
+        seen = " ".join(f"{value!r:.80}".split())
+        return BenchmarkError(f"{self.name} is {seen}, but its space declares {wanted}")
+
     def _refusal(self, reason: str, place: tuple[int, ...] = ()) -> InvalidAction:
-        return InvalidAction(f"{self.name}{''.join(f'[{index}]' for index in place)} {reason}")
+        return InvalidAction(f"{self.name}{_indices(place)} {reason}")
 
     def _wrong(self, value: object, wanted: str, place: tuple[int, ...] = ()) -> InvalidAction:
         return self._refusal(f"must be {wanted}, not the {type(value).__name__} {value!r:.80}", place)
 
 
 class _Discrete(Space):
-    to_policy = int  # type: ignore[assignment]
-
     def __init__(self, space: Any, name: str) -> None:
         self.name, self._low, self._high = name, int(space.start), int(space.start + space.n - 1)
         self.description = {"type": "discrete", "n": int(space.n), "start": self._low}
+
+    def to_policy(self, value: Any) -> int:
+        if isinstance(value, _WHOLE):
+            return int(value)
+        number = np.asarray(value, object)
+        if number.shape or not isinstance(number.item(), Real) or number.item() % 1:
+            raise self._fault(value, "one integer (Discrete)")
+        return int(number.item())
 
     def to_gymnasium(self, value: Any) -> int:
         if type(value) is int and self._low <= value <= self._high:
@@ -121,12 +137,53 @@ class _Array(Space):
             self._types, self._entry = frozenset({int}), "an int"
         self._low, self._high = np.nan_to_num(low), np.nan_to_num(high)  # infinity is no Action
         vector = low.ndim == 1 and not self._tensor
+        self._short = vector and low.size <= _SPELLED_OUT
         self._limits = (self._low.tolist(), self._high.tolist()) if vector else None
 
     def to_policy(self, value: Any) -> PolicyValue:
-        if self._tensor:
-            return TensorValue.from_numpy(np.asarray(value, self._dtype))
-        return np.asarray(value).tolist()  # type: ignore[no-any-return]
+        if type(value) is not np.ndarray or value.dtype is not self._dtype or value.shape != self._shape:
+            value = self._conformed(value)
+        if self._short:  # quicker to check in Python
+            entries: list[Any] = value.tolist()
+            return entries if isfinite(sum(entries)) else self._finite(value).tolist()
+        if self._dtype.kind == "f" and not np.isfinite(value).all():
+            value = self._finite(value)
+        return TensorValue.from_numpy(value) if self._tensor else value.tolist()
+
+    def _conformed(self, value: Any) -> NDArray[Any]:
+        """An array of the space's shape, whose numbers the space's dtype can hold."""
+        wanted = f"{self._dtype.name} numbers in the shape {self._shape}"
+        try:
+            array = np.asarray(value)
+            if array.dtype.kind == "O":
+                array = np.array(array.tolist())
+        except ValueError:
+            raise self._fault(value, wanted) from None
+        if array.dtype.kind not in "biuf":
+            raise self._fault(value, wanted)
+        if array.shape != self._shape:
+            raise BenchmarkError(f"{self.name} has the shape {array.shape}, but its space declares {wanted}")
+        if not self._tensor and self._dtype.kind == "f":
+            return array  # a list keeps the precision that it came with
+        with np.errstate(invalid="ignore", over="ignore"):
+            cast = array.astype(self._dtype)
+        if self._dtype.kind != "f":
+            self._refuse(array, cast != array, f"which its space's dtype, {self._dtype.name}, cannot hold")
+        return cast if self._tensor else array
+
+    def _finite(self, array: NDArray[Any]) -> NDArray[Any]:
+        """An infinity that the space allows becomes the dtype's largest finite value."""
+        self._refuse(array, np.isnan(array), "and floats must be finite")
+        largest = np.finfo(self._dtype).max
+        above, below = np.isposinf(array), np.isneginf(array)
+        outside = (above & (self._high < largest)) | (below & (self._low > -largest))
+        self._refuse(array, outside, "outside the bounds of its space")
+        return np.asarray(np.nan_to_num(array, posinf=largest, neginf=-largest))
+
+    def _refuse(self, array: NDArray[Any], wrong: NDArray[Any], reason: str) -> None:
+        if wrong.any():
+            place = tuple(np.argwhere(wrong)[0].tolist())
+            raise BenchmarkError(f"{self.name}{_indices(place)} is {array[place].item()!r}, {reason}")
 
     def to_gymnasium(self, value: Any) -> NDArray[Any]:
         if type(value) is list and self._limits:  # the usual Action, checked without NumPy's overhead
@@ -161,6 +218,10 @@ class _Array(Space):
             self._check_form(item, (*place, index))
 
 
+def _indices(place: tuple[int, ...]) -> str:
+    return "".join(f"[{index}]" for index in place)
+
+
 def _bounds(bounds: NDArray[Any]) -> PolicyValue:
     if (bounds.ndim > 1 or bounds.size > _SPELLED_OUT) and len(distinct := np.unique(bounds)) == 1:
         bounds = distinct.reshape(())
@@ -193,6 +254,8 @@ class _Tuple(Space):
         self.description = {"type": "tuple", "spaces": [part.description for part in self._parts]}
 
     def to_policy(self, value: Any) -> PolicyValue:
+        if not hasattr(value, "__len__") or len(value) != len(self._parts):
+            raise self._fault(value, f"a tuple of length {len(self._parts)}")
         return tuple([part.to_policy(item) for part, item in zip(self._parts, value, strict=True)])
 
     def to_gymnasium(self, value: Any) -> tuple[Any, ...]:
@@ -208,7 +271,10 @@ class _Dict(Space):
         self.description = {"type": "dict", "spaces": {key: p.description for _, key, p in self._parts}}
 
     def to_policy(self, value: Any) -> PolicyValue:
-        return {key: part.to_policy(value[own]) for own, key, part in self._parts}
+        try:
+            return {key: part.to_policy(value[own]) for own, key, part in self._parts}
+        except (LookupError, TypeError) as error:
+            raise self._fault(value, f"a dict with the keys {list(self.description['spaces'])}") from error
 
     def to_gymnasium(self, value: Any) -> dict[Any, Any]:
         keys = self.description["spaces"].keys()

@@ -20,7 +20,7 @@ class Surrogate:
         same_block, apart = np.equal.outer(blocks, blocks), _distances(points, points)
 
         def covariance(length: float, noise: float, effect: float) -> Array:
-            return _similarity(apart / length) + effect * same_block + noise * np.eye(len(points))
+            return np.asarray(_similarity(apart / length) + effect * same_block + noise * np.eye(len(points)))
 
         def misfit(settings: tuple[float, float, float]) -> float:
             matrix = covariance(*settings)

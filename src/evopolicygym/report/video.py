@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from .._base.files import StrPath
 from .._base.outputs import new_output, require_extra
 from ..authoring.contract import Benchmark
+from ..authoring.opening import open_environment
 from ..authoring.replay import replay, replaying
 from ..errors import BenchmarkError, ConfigError, EvoPolicyGymError
 from ..evaluation import EvaluationConfig
@@ -135,7 +136,7 @@ def _frames(
 ) -> Iterator[Image]:
     if not (make := getattr(benchmark, "make_rendered_environment", None)):
         raise BenchmarkError(f"{benchmark.spec.id} has no pictures: it needs make_rendered_environment()")
-    with replaying(), closing(make(trajectory.episode)) as environment:
+    with replaying(), open_environment(make, trajectory.episode) as environment:
         environment.reset()
         size = _size(first := environment.render(), largest)
         yield _captioned(first, size, "step 0")

@@ -1,12 +1,12 @@
 """How a record describes its Benchmark and its sandbox, and whether they are still the same."""
 
 import dataclasses
-from contextlib import closing
 
 import msgspec
 
 from .._base.json_values import to_json
 from ..authoring.contract import Benchmark
+from ..authoring.opening import open_environment
 from ..authoring.replay import Diverged, replay
 from ..errors import BenchmarkError
 from ..evaluation.evaluator import trusted
@@ -57,7 +57,10 @@ def require_same_rewards(record: Record, benchmark: Benchmark) -> None:
 
 
 def _difference(benchmark: Benchmark, trajectory: Trajectory) -> str | None:
-    with trusted("an Episode"), closing(benchmark.make_environment(trajectory.episode)) as environment:
+    with (
+        trusted("an Episode"),
+        open_environment(benchmark.make_environment, trajectory.episode) as environment,
+    ):
         environment.reset()
         try:
             steps = replay(environment, trajectory.actions, trajectory.rewards)

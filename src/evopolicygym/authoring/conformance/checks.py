@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 from ..._base.fields import tuple_of
 from ..contract import Benchmark
-from . import episodes, feedback, plans, spaces
-from .play import legal_records
+from . import episodes, feedback, plans, seeds, spaces
+from .play import legal_records, sampler
 from .report import BenchmarkFixture, ConformanceIssue, ConformanceReport, Fault
 
 type Issues = list[ConformanceIssue]
@@ -33,6 +33,20 @@ def check_benchmark(
     return ConformanceReport(benchmark_id, tuple(issues))
 
 
+def quick_check(benchmark: Benchmark) -> ConformanceReport:
+    """What a Run should know before it spends its budget. It takes a few short plays, in this process.
+
+    The report has at most one issue: `nondeterministic` if an Episode does not repeat, or `same_episode`
+    if every seed plays the same one. A Benchmark that cannot be played at random gets neither.
+    """
+    issues: Issues = []
+    with _noted(issues):
+        seeds.check_quick_repeats(benchmark)
+        seeds.check_seeds_matter(benchmark)
+    found = [issue for issue in issues if issue.code in ("nondeterministic", "same_episode")]
+    return ConformanceReport(benchmark.spec.id, tuple(found))
+
+
 def _check_all(benchmark: Benchmark, fixtures: Sequence[BenchmarkFixture], issues: Issues) -> None:
     with _noted(issues):
         spaces.check_format(benchmark.spec)
@@ -46,6 +60,8 @@ def _check_all(benchmark: Benchmark, fixtures: Sequence[BenchmarkFixture], issue
         episodes.check_independence(benchmark, records)
         if not issues:
             episodes.check_another_process(benchmark, records[0])
+    with _noted(issues):
+        seeds.check_seeds_matter(benchmark, sampler(benchmark, plan[0], records[0].actions))
     feedback.check_answers(benchmark, records)
     with _noted(issues):
         feedback.check_secrecy(benchmark, records[0])

@@ -13,14 +13,16 @@ from typing import Any
 
 import cloudpickle
 
-from ..contract import Benchmark, EpisodeRecord, Step, Transition
+from ...policy import PolicyValue
+from ..contract import Benchmark, Environment, EpisodeRecord, Step, Transition
+from ..generators import seeded_globals
 from . import plans
 from .play import POLICY_SEED, opened, step
 from .report import BenchmarkFixture, Fault, calling
 
 _SECONDS = 1.0  # of one replay; a slow simulator is compared on its first steps only
 _TRAVELLING_STEPS = 200
-_SHARED = "Episodes share state, such as a global random generator, a class attribute or one simulator"
+_SHARED = "Episodes share state, such as a generator of the module's own, a class attribute or one simulator"
 
 
 def check_fixture(benchmark: Benchmark, fixture: BenchmarkFixture) -> None:
@@ -35,24 +37,33 @@ def check_fixture(benchmark: Benchmark, fixture: BenchmarkFixture) -> None:
                 raise Fault("step_limit", f"an Episode did not end within max_episode_steps, {number}")
             transitions.append(Transition(action, result))
     record = EpisodeRecord(fixture.episode, POLICY_SEED, observation, transitions)
-    if difference := _replay(benchmark, record, seconds=float("inf")):
+    if difference := first_difference(benchmark, record, seconds=float("inf")):
         raise Fault("nondeterministic", f"a fixture played twice gave {difference}")
 
 
-def check_independence(benchmark: Benchmark, records: Sequence[EpisodeRecord]) -> None:
-    # The last Episode is replayed straight after itself, the first after others, and then beside another.
-    if difference := _replay(benchmark, records[-1]):
+def check_repeats(benchmark: Benchmark, record: EpisodeRecord) -> None:
+    if difference := first_difference(benchmark, record):
         raise Fault(
             "nondeterministic",
             f"the same Episode and Actions gave {difference}. Either some randomness does not come from "
             "environment_seed, or state is shared with the Episodes before it",
         )
-    if len(records) > 1 and (difference := _replay(benchmark, records[0])):
+
+
+def check_independence(benchmark: Benchmark, records: Sequence[EpisodeRecord]) -> None:
+    # The last Episode is replayed straight after itself, the first after others, and then beside another.
+    check_repeats(benchmark, records[-1])
+    if len(records) > 1 and (difference := first_difference(benchmark, records[0])):
         raise Fault("shared_state", f"after other Episodes, an Episode gave {difference}. {_SHARED}")
     with opened(benchmark, records[-1].episode) as (neighbour, _):
-        its_steps = (step(neighbour, action) for action in records[-1].actions[:20])
-        if difference := _replay(benchmark, records[0], between=its_steps):
+        its_steps = (_step_aside(neighbour, action) for action in records[-1].actions[:20])
+        if difference := first_difference(benchmark, records[0], between=its_steps):
             raise Fault("shared_state", f"beside another Episode, an Episode gave {difference}. {_SHARED}")
+
+
+def _step_aside(neighbour: Environment, action: PolicyValue) -> object:
+    with seeded_globals(0):  # the Host gives each Episode the global generators for itself
+        return step(neighbour, action)
 
 
 def check_another_process(benchmark: Benchmark, record: EpisodeRecord) -> None:
@@ -89,11 +100,11 @@ def _run_elsewhere(job: bytes) -> str:
 
 def _answer() -> None:
     benchmark, plan, record = pickle.load(sys.stdin.buffer)
-    difference = _replay(benchmark, record) if plans.sample(benchmark) == plan else "another plan"
+    difference = first_difference(benchmark, record) if plans.sample(benchmark) == plan else "another plan"
     Path(sys.argv[1]).write_text(difference, "utf-8")
 
 
-def _replay(
+def first_difference(
     benchmark: Benchmark, record: EpisodeRecord, seconds: float = _SECONDS, between: Iterable[Any] = ()
 ) -> str:
     """Play the record's Actions again. Says what differs first, or "" if nothing does."""

@@ -3,8 +3,7 @@
 from itertools import combinations
 
 from ..._base.digests import canonical
-from ..contract import Benchmark, EpisodeSpec
-from ..simple import SPLITS
+from ..contract import SPLITS, Benchmark, EpisodeSpec
 from .report import Fault, calling
 
 RUN_SEED = 0x9E3779B97F4A7C15  # a Run hands `episodes` seeds of this size
@@ -13,6 +12,12 @@ _COUNTS = (2048, 128, 16, 2)  # a Benchmark with a fixed set of scenarios may re
 
 def sample(benchmark: Benchmark) -> list[EpisodeSpec]:
     return _plan(benchmark, "train", RUN_SEED, 2)
+
+
+def across_splits(benchmark: Benchmark, count: int) -> list[tuple[EpisodeSpec, EpisodeSpec]]:
+    """Up to `count` pairs of a training Episode and a held-out one."""
+    train, test = (_largest_plan(benchmark, split, count) for split in ("train", "test"))
+    return list(zip(train, test, strict=False))
 
 
 def check_splits(benchmark: Benchmark) -> None:
@@ -32,8 +37,8 @@ def check_splits(benchmark: Benchmark) -> None:
             )
 
 
-def _largest_plan(benchmark: Benchmark, split: str) -> list[EpisodeSpec]:
-    for count in _COUNTS[:-1]:
+def _largest_plan(benchmark: Benchmark, split: str, most: int = _COUNTS[0]) -> list[EpisodeSpec]:
+    for count in (most, *(count for count in _COUNTS[:-1] if count < most)):
         try:
             return _plan(benchmark, split, RUN_SEED, count)
         except Fault as fault:

@@ -10,6 +10,7 @@ from ..._base.loading import users_traceback
 from ...errors import BenchmarkError
 from ...policy import PolicyValue, copy_policy_value
 from ..contract import EpisodeSpec
+from ..opening import give_words
 
 
 def _actions(actions: Iterable[object], name: str) -> tuple[PolicyValue, ...]:
@@ -63,5 +64,6 @@ def calling(what: str, code: str) -> Iterator[None]:
     except Fault:
         raise
     except Exception as error:
+        give_words(error)
         text = users_traceback(error)
         raise Fault(code, f"{what} raised {type(error).__name__}: {error!s:.300}", text) from error
