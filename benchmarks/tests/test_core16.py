@@ -76,9 +76,9 @@ def test_a_misspelt_member_of_a_family_gets_a_suggestion():
         load_benchmark("MiniGrid-4Rooms-v0")
 
 
-def test_an_argument_that_may_change_the_rewards_makes_the_failure_score_cautious():
+def test_an_argument_that_may_change_the_rewards_has_the_failure_score_measured():
     spec = load_benchmark("parking-v0", {"config": {"collision_reward": -1e6}}).spec
-    assert spec.metadata["failure_score"] < -1e6
+    assert spec.metadata["failure_score"] is None
     assert "environment parameters override it" in spec.description
 
 

@@ -13,6 +13,7 @@ from msgspec import Meta
 
 from .._base.fields import Checked, EpisodeCount, Finite, Positive, Seed, Text, instance_of
 from .._base.files import StrPath
+from .._base.infinity import spelled_out
 from ..analysis.terms import GRANTS
 from ..errors import ConfigError, EvoPolicyGymError, suggestion
 from ..execution.linux.sandbox import SandboxExecution
@@ -32,6 +33,10 @@ class BenchmarkEntry(Checked):
     """The folder of the Program to start from. None: random play."""
     target: Finite | None = None
     """The score that normalises to 1. None: the best Agent's mean."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "options", spelled_out(self.options))  # a record cannot hold infinity
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -85,7 +85,9 @@ def _storage(root: Path, id: str, benchmark: GymBenchmark, source: Source) -> Mi
         # An environment that was built from a class has no name by which Minari could build it again.
         spec = env.spec or benchmark.env_spec
         spec = dataclasses.replace(spec, max_episode_steps=benchmark.spec.max_episode_steps)
-        metadata["env_spec"] = source.scrub(spec.to_json())
+        # Nor would that name give back a disguise or a mask.
+        if env.observation_space == benchmark.observation_space and not benchmark.private_options:
+            metadata["env_spec"] = source.scrub(spec.to_json())
     storage.update_metadata(metadata)
     return storage
 

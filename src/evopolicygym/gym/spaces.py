@@ -17,6 +17,7 @@ from ..spaces import Array, parse
 
 _LONGEST_LIST = 4096  # a longer vector travels as a tensor
 _SPELLED_OUT = 64  # a longer vector's bounds are one number, if they are all equal
+_QUICKER_IN_PYTHON = 256  # NumPy checks a longer vector sooner
 _NUMBERS = frozenset({int, float})
 _WHOLE = (int, np.integer, np.bool_)
 
@@ -137,18 +138,21 @@ class _Array(Space):
             self._types, self._entry = frozenset({int}), "an int"
         self._low, self._high = np.nan_to_num(low), np.nan_to_num(high)  # infinity is no Action
         vector = low.ndim == 1 and not self._tensor
-        self._short = vector and low.size <= _SPELLED_OUT
+        self._short = vector and low.size <= _QUICKER_IN_PYTHON
         self._limits = (self._low.tolist(), self._high.tolist()) if vector else None
 
     def to_policy(self, value: Any) -> PolicyValue:
         if type(value) is not np.ndarray or value.dtype is not self._dtype or value.shape != self._shape:
             value = self._conformed(value)
-        if self._short:  # quicker to check in Python
-            entries: list[Any] = value.tolist()
-            return entries if isfinite(sum(entries)) else self._finite(value).tolist()
-        if self._dtype.kind == "f" and not np.isfinite(value).all():
-            value = self._finite(value)
-        return TensorValue.from_numpy(value) if self._tensor else value.tolist()
+        if self._tensor:
+            try:
+                return TensorValue.from_numpy(value)
+            except ValueError:  # it holds NaN or infinity
+                return TensorValue.from_numpy(self._finite(value))
+        entries: list[Any] = value.tolist()
+        if isfinite(sum(entries)) if self._short else np.isfinite(value).all():
+            return entries
+        return self._finite(value).tolist()  # type: ignore[no-any-return]
 
     def _conformed(self, value: Any) -> NDArray[Any]:
         """An array of the space's shape, whose numbers the space's dtype can hold."""
