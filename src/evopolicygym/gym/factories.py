@@ -18,7 +18,7 @@ from .environment import GymEnv, layers
 
 def spec_of(source: Any, options: Mapping[str, Any]) -> EnvSpec:
     if isinstance(source, type):
-        return EnvSpec(source.__name__, source)
+        return EnvSpec(source.__name__, source)  # type: ignore[arg-type]
     build: Any = (lambda: source) if isinstance(source, gymnasium.Env) else source
     if not callable(build):
         raise ConfigError(f"GymBenchmark takes an id, or what builds an environment, not {source!r:.60}")
