@@ -40,6 +40,10 @@ class SandboxError(EvaluationError):
     """This machine cannot keep a promise of the sandbox."""
 
 
+class EvaluationCancelled(EvaluationError):
+    """The caller set the Evaluation's `cancel` event."""
+
+
 class AgentSkillError(EvoPolicyGymError, ValueError):
     """A directory could not become a skill."""
 

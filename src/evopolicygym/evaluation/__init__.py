@@ -4,7 +4,10 @@ from .._base.lazy import lazy_names
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from .pool import close_pool
     from .standalone import EvaluationConfig, evaluate
 
-__all__ = ["EvaluationConfig", "evaluate"]
-__getattr__ = lazy_names(__name__, dict.fromkeys(__all__, "standalone"))
+__all__ = ["EvaluationConfig", "close_pool", "evaluate"]
+__getattr__ = lazy_names(
+    __name__, {"EvaluationConfig": "standalone", "close_pool": "pool", "evaluate": "standalone"}
+)

@@ -10,6 +10,7 @@ from ..authoring.opening import open_environment
 from ..errors import BenchmarkError
 from ..policy import copy_policy_value
 from ..results import EpisodeSummary
+from .cancelling import raise_if_cancelled
 from .policies.process import PolicyFailure, PolicyProcess
 from .policies.runtime import LoadedProgram
 from .spool import EpisodeWriter, Place
@@ -27,6 +28,7 @@ class Played(NamedTuple):
     summary: EpisodeSummary
     total_reward: float  # of a failed Episode too
     place: Place
+    policy_seconds: float
 
 
 class _Timeouts(Protocol):
@@ -67,6 +69,7 @@ class Player:
         self._watchdog, self._spool = watchdog, spool
         self._spec = benchmark.spec
         self._encode = encoder()
+        self._policy_seconds = 0.0
 
     def play(self, planned: Planned) -> Played:
         """A Policy's failure is part of the result. Any other is raised."""
@@ -106,7 +109,7 @@ class Player:
             summary = EpisodeSummary("policy_failed", None, place.steps, failure.code, detail, output)
         else:
             summary = EpisodeSummary("completed", total, place.steps, output=output)
-        return Played(summary, total, place)
+        return Played(summary, total, place, self._policy_seconds)
 
     def _take_turns(
         self, environment: Environment, process: PolicyProcess, observation: bytes, writer: EpisodeWriter
@@ -129,6 +132,9 @@ class Player:
             left -= now - start
             if now - start > PAUSE_SECONDS:
                 left += watchdog.paused_since(start)
+            self._policy_seconds = self._limits.policy_seconds - left
+            if watchdog.cancel.is_set():
+                raise_if_cancelled(watchdog.cancel)
             if left <= 0:
                 limit = self._limits.policy_seconds
                 raise PolicyFailure(

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from threading import Event
 
 from ..authoring.contract import Benchmark
 from ..program import Program
@@ -25,11 +26,15 @@ class EvaluationSetup:
 
 @contextmanager
 def playing(
-    setup: EvaluationSetup, runtime: Runtime, spool: int, on_tick: Callable[[], None] = lambda: None
+    setup: EvaluationSetup,
+    runtime: Runtime,
+    spool: int,
+    cancel: Event,
+    on_tick: Callable[[], None] = lambda: None,
 ) -> Iterator[Callable[[Planned], Played]]:
     """Yields the function that plays one Episode. All are in the spool when the block ends."""
-    with Watchdog(on_tick) as watchdog, open(spool, "ab", buffering=2**18, closefd=False) as file:
-        program = runtime.load(setup.program)
+    with Watchdog(cancel, on_tick) as watchdog, open(spool, "ab", buffering=2**18, closefd=False) as file:
+        program = runtime.load(setup.program, cancel)
         player = Player(program, setup.benchmark, setup.limits, watchdog, file)
         core, heavy = SharedCore(program.template.pid), False
 

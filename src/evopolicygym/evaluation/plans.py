@@ -4,7 +4,7 @@ from .._base.digests import derive_seed
 from ..authoring.contract import Benchmark, BenchmarkSpec, EpisodeSpec, is_benchmark
 from ..errors import BenchmarkError, ConfigError
 from .episode import Planned
-from .evaluator import trusted
+from .faults import trusted
 
 
 def require_benchmark(benchmark: Benchmark) -> BenchmarkSpec:

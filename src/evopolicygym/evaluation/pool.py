@@ -1,119 +1,123 @@
-"""The workers of one Evaluator, which share out a plan's Episodes."""
+"""The warm Evaluators that all threads and Runs of this process share, in the order in which they ask."""
 
+import atexit
 import os
-import sys
-import time
+import threading
 from collections import deque
-from collections.abc import Callable
-from multiprocessing.connection import wait
-from types import ModuleType
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from ..execution.backend import Execution
+from ..program import Program
+from .cancelling import POLL_SECONDS, raise_if_cancelled
 from .cores import usable_cores
-from .episode import Planned, Played
-from .local import EvaluationSetup
-from .spool import Spool
-from .worker import Worker, pack
-
-_START_SECONDS = 300  # for a worker's imports, before which it gives no sign of life
-_GRACE_SECONDS = 2  # for a worker to report a hung Environment by itself
-
-Pending = deque[tuple[int, Planned]]  # each with its position in the plan
-Keep = Callable[[int, Played, Spool], None]
+from .evaluator import Evaluator
 
 
-class WorkerPool:
-    def __init__(self, execution: Execution) -> None:
-        self._execution = execution
-        self.cores = usable_cores()
-        self._workers: list[Worker] = []
-        self._surroundings: object = None
-        self._modules: dict[str, object] = {}
+class EvaluatorPool:
+    def __init__(self) -> None:
+        self.reset()
 
-    def __len__(self) -> int:
-        return len(self._workers)
+    def reset(self) -> None:
+        """Forget all Evaluators, as a fork must: they stay its parent's."""
+        self._size = max(4, len(usable_cores()))  # even on few cores, one slow Episode must not stop the rest
+        self._lock = threading.Lock()
+        self._queue: deque[threading.Event] = deque()
+        self._idle: list[Evaluator] = []  # the one that was used last comes last
+        self._lent: dict[Evaluator, int] = {}  # to which thread
+        self._retired: set[Evaluator] = set()  # lent when the pool was closed
 
-    def dismiss_if_outdated(self) -> None:
-        """Workers must see the code and settings that the Host sees, also after a reload in a notebook."""
-        self.cores = usable_cores()  # read now: `hire` may be called while the Host keeps to one core
-        if self._workers and (
-            self._surroundings != _surroundings(self.cores)
-            or not all(worker.alive for worker in self._workers)
-            or any(_spec(sys.modules.get(name)) is not spec for name, spec in self._modules.items())
-        ):
-            self.close()
+    @property
+    def wanted(self) -> bool:
+        """Whether a thread waits for an Evaluator."""
+        return bool(self._queue)
 
-    def hire(self, setup: EvaluationSetup, count: int) -> None:
-        """Start workers until there are `count`. They warm up on `setup` in the background."""
-        if count <= len(self):
-            return
-        packed, first_new = pack(setup), len(self)
-        self._surroundings = _surroundings(self.cores)
-        self._modules = {name: _spec(module) for name, module in sys.modules.copy().items()}
-        while len(self) < count:
-            self._workers.append(Worker(self._execution, self.cores))
-        for worker in self._workers[first_new:]:
-            worker.begin(packed, Spool())
-            worker.send(None)
-
-    def ready(self, seconds: float = 0) -> int:
-        """How many workers are warm, after waiting up to `seconds` for each."""
-        for worker in self._workers:
-            while not worker.warm and _readable([worker], seconds):
-                worker.receive()
-        return sum(worker.warm for worker in self._workers)
-
-    def play(self, setup: EvaluationSetup, pending: Pending, count: int, keep: Keep) -> None:
-        """Play all that is `pending` on `count` workers. `keep` gets the results as they come."""
-        self.hire(setup, count)
-        if self.ready(_START_SECONDS) < count:
-            raise TimeoutError(f"a worker process did not start within {_START_SECONDS} s")
-        packed, workers = pack(setup), self._workers[:count]
-        spools = {worker: Spool() for worker in workers}
-        given: dict[Worker, deque[int]] = {worker: deque() for worker in workers}
-        heard = dict.fromkeys(workers, time.monotonic())
-
-        def feed(worker: Worker) -> None:
-            # One Episode ahead hides the round trip, but near the end it would leave others idle.
-            while pending and len(given[worker]) < (2 if len(pending) > 2 * count else 1):
-                position, planned = pending.popleft()
-                given[worker].append(position)
-                worker.send(planned)
-            if not given[worker]:
-                worker.send(None)
-
-        for worker in workers:
-            worker.begin(packed, spools[worker])
-        patience = setup.limits.environment_seconds + _GRACE_SECONDS
-        while heard:
-            for worker in _readable(list(heard), 1):
-                kind, played = worker.receive()
-                heard[worker] = time.monotonic()
-                if kind == "played":
-                    position = given[worker].popleft()
-                    feed(worker)
-                    keep(position, played, spools[worker])
-                elif kind == "ready":
-                    feed(worker)
-                elif kind == "done":
-                    del heard[worker]
-            if any(time.monotonic() - last > patience and not _readable([w], 0) for w, last in heard.items()):
-                raise setup.limits.hung()
+    @contextmanager
+    def borrow(self, execution: Execution, program: Program, cancel: threading.Event) -> Iterator[Evaluator]:
+        """A fault in the block ends the Evaluator's processes."""
+        evaluator = self._wait_for_one(execution, program, cancel)
+        try:
+            yield evaluator
+        except BaseException:
+            evaluator.close()
+            raise
+        finally:
+            self._take_back(evaluator)
 
     def close(self) -> None:
-        while self._workers:
-            self._workers.pop().close()
+        with self._lock:
+            self._retired.update(self._lent)
+            idle, self._idle = self._idle, []
+        for evaluator in idle:
+            evaluator.close()
+
+    def _wait_for_one(self, execution: Execution, program: Program, cancel: threading.Event) -> Evaluator:
+        called = threading.Event()
+        try:
+            with self._lock:
+                self._queue.append(called)
+            while True:
+                raise_if_cancelled(cancel)
+                with self._lock:
+                    # A Benchmark that evaluates inside an Evaluation would wait for itself.
+                    nested = threading.get_ident() in self._lent.values()
+                    if nested or (self._queue[0] is called and len(self._lent) < self._size):
+                        return self._lend(execution, program)
+                    called.clear()
+                called.wait(POLL_SECONDS)
+        finally:
+            with self._lock:
+                self._queue.remove(called)
+                self._call_next()
+
+    def _lend(self, execution: Execution, program: Program) -> Evaluator:
+        fitting = [evaluator for evaluator in reversed(self._idle) if evaluator.execution == execution]
+        if fitting:
+            evaluator = max(fitting, key=lambda evaluator: evaluator.runtime.holds(program))
+            self._idle.remove(evaluator)
+        else:
+            evaluator = Evaluator(execution)
+        self._lent[evaluator] = threading.get_ident()
+        return evaluator
+
+    def _take_back(self, evaluator: Evaluator) -> None:
+        with self._lock:
+            if self._lent.pop(evaluator, None) is None:
+                return  # it was lent before a fork
+            self._idle.append(evaluator)
+            surplus = self._remove_surplus()
+            self._call_next()
+        for spare in surplus:
+            spare.close()
+
+    def _remove_surplus(self) -> list[Evaluator]:
+        """The Evaluators that were used last stay, while there is room for them and for their workers."""
+        surplus: list[Evaluator] = []
+        kept, workers = len(self._lent), 0
+        for evaluator in reversed(self._idle):
+            crowded = workers > 0 and evaluator.workers > max(0, self._size - workers)
+            if evaluator in self._retired or kept >= self._size or crowded:
+                surplus.append(evaluator)
+            else:
+                kept += 1
+                workers += evaluator.workers
+        self._idle = [evaluator for evaluator in self._idle if evaluator not in surplus]
+        self._retired.difference_update(surplus)
+        return surplus
+
+    def _call_next(self) -> None:
+        if self._queue:
+            self._queue[0].set()
 
 
-def _readable(workers: list[Any], seconds: float) -> list[Any]:
-    return wait(workers, seconds)
+POOL = EvaluatorPool()
+os.register_at_fork(after_in_child=POOL.reset)
 
 
-def _surroundings(cores: set[int]) -> object:
-    return os.getcwd(), dict(os.environ), list(sys.path), cores
+@atexit.register
+def close_pool() -> None:
+    """End the warm processes that Evaluations share; those in use, once they are given back.
 
-
-def _spec(module: object) -> object:
-    """A module gets a new spec each time that it is loaded. Lazy modules must not notice the look."""
-    return vars(module).get("__spec__") if type(module) is ModuleType else None
+    The next Evaluation starts new ones.
+    """
+    POOL.close()

@@ -1,8 +1,8 @@
 """`evaluate`: an Evaluation outside any Run."""
 
-import atexit
-import os
+from collections.abc import Callable
 from dataclasses import dataclass
+from threading import Event
 
 from .._base.fields import Checked, EpisodeCount, Positive, Seconds, Seed, Text, instance_of
 from ..authoring.contract import Benchmark
@@ -10,10 +10,17 @@ from ..execution.backend import Execution
 from ..execution.choice import or_default
 from ..program import Program
 from ..results import EvaluationResult
+from .cancelling import NEVER
 from .episode import Limits
-from .evaluator import Evaluator, OnProgress, ignore_progress
 from .local import EvaluationSetup
 from .plans import evaluation_plan, require_benchmark
+from .playing import play_plan
+
+OnProgress = Callable[[int], None]
+
+
+def ignore_progress(done: int) -> None:
+    """The OnProgress of a caller that wants none."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,41 +43,20 @@ def evaluate(
     execution: Execution | None = None,
     config: EvaluationConfig | None = None,
     progress: OnProgress = ignore_progress,
+    cancel: Event | None = None,
 ) -> EvaluationResult:
     """Play each Episode in a fresh Policy process, and have the Benchmark score them.
 
     A Policy's failure is part of the result; any other fault raises `EvaluationError`.
-    `progress` is told how many Episodes are done.
+    `progress` is told how many Episodes are done. Setting `cancel` raises `EvaluationCancelled`.
     """
     config = instance_of(EvaluationConfig)(config or EvaluationConfig(), "config")
     instance_of(Program)(program, "program")
     require_benchmark(benchmark)
     plan = evaluation_plan(benchmark, config.split, config.seed, config.episodes)
     setup = EvaluationSetup(program, benchmark, Limits.of(config))
-    evaluator = _borrow(or_default(execution))
-    try:
-        return evaluator.evaluate(setup, plan, config.workers, progress).result
-    finally:
-        _idle.append(evaluator)
-
-
-# Starting a template takes longer than a hundred short Episodes, so it stays warm for the next call.
-_idle: list[Evaluator] = []
-
-
-def _borrow(execution: Execution) -> Evaluator:
-    try:
-        while (evaluator := _idle.pop()).execution != execution:
-            evaluator.close()
-    except IndexError:
-        return Evaluator(execution)
-    return evaluator
-
-
-@atexit.register
-def _close_idle() -> None:
-    while _idle:
-        _idle.pop().close()
-
-
-os.register_at_fork(after_in_child=_idle.clear)  # they stay the parent's
+    cancel = instance_of(Event)(cancel or NEVER, "cancel")
+    played = play_plan(
+        setup, plan, or_default(execution), config.workers, lambda done, _: progress(done), cancel
+    )
+    return played.result

@@ -20,7 +20,9 @@ class Hung(BaseException):
 class Watchdog:
     """Calls `alarm[1]` once the monotonic clock passes `alarm[0]`, and `on_tick` while it has not."""
 
-    def __init__(self, on_tick: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, cancel: threading.Event, on_tick: Callable[[], None] = lambda: None) -> None:
+        self.cancel = cancel
+        self._cancelled_during: object = None
         self.alarm: tuple[float, Callable[[], None]] = (math.inf, self.interrupt)
         self._on_tick = on_tick
         self._ticked, self._pause = time.monotonic(), (0.0, 0.0)  # when the last pause ended, and its length
@@ -75,7 +77,7 @@ class Watchdog:
             )
 
     def _raise_if_due(self, *signal_and_frame: object) -> None:
-        if time.monotonic() > self.alarm[0]:
+        if time.monotonic() > self.alarm[0] or self.alarm is self._cancelled_during:
             self.alarm = (time.monotonic() + 1, self.interrupt)  # again, should it be swallowed
             raise Hung
 
@@ -84,7 +86,9 @@ class Watchdog:
             with self._lock:
                 self._tick()
                 deadline, action = self.alarm
-                if time.monotonic() > deadline:
+                if time.monotonic() > deadline or self.alarm is self._cancelled_during:
                     action()
                     continue
+                if self.cancel.is_set() and deadline < math.inf:
+                    self._cancelled_during = self.alarm  # a call that ends by itself is not interrupted
             self._on_tick()

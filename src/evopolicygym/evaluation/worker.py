@@ -19,6 +19,7 @@ import cloudpickle
 from .._base.children import Child, ending, join_parent
 from ..errors import EvaluationError
 from ..execution.backend import Execution
+from .cancelling import NEVER
 from .episode import Planned
 from .local import EvaluationSetup, playing
 from .policies.runtime import Runtime
@@ -115,7 +116,7 @@ def main() -> None:
     try:
         while True:
             setup, spool = _unpack(connection.recv_bytes()), recv_handle(connection)
-            with playing(setup, runtime, spool, answers.beat) as play:
+            with playing(setup, runtime, spool, NEVER, answers.beat) as play:
                 answers.send("ready")
                 for planned in iter(connection.recv, None):
                     answers.send("played", play(planned))

@@ -3,7 +3,6 @@
 import dataclasses
 import fcntl
 import time
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -78,8 +77,7 @@ class RandomJob(_Job):
         benchmark = self._benchmark()
         for repeat in self.repeats:
             stages = Stages(benchmark, self._config(benchmark, repeat), self.execution)
-            with closing(stages.evaluator):
-                score = stages.assess(starter_program(benchmark.spec)).result.feedback.score
+            score = stages.assess(starter_program(benchmark.spec)).result.feedback.score
             played = RandomPlay(self.terms, benchmark.spec.score_direction, score)
             write(self.folder.random_play(self.slot.benchmark, repeat), played)
 

@@ -18,9 +18,10 @@ from ..authoring.replay import replay, replaying
 from ..errors import BenchmarkError, ConfigError, EvoPolicyGymError
 from ..evaluation import EvaluationConfig
 from ..evaluation.episode import Limits, Planned
-from ..evaluation.evaluator import Evaluator, OnProgress, ignore_progress
 from ..evaluation.local import EvaluationSetup
 from ..evaluation.plans import evaluation_plan
+from ..evaluation.playing import play_plan
+from ..evaluation.standalone import OnProgress, ignore_progress
 from ..execution.backend import Execution
 from ..execution.choice import or_default
 from ..program import Program
@@ -93,8 +94,7 @@ def film_program(
 def play_once(
     setup: EvaluationSetup, planned: Planned, execution: Execution
 ) -> tuple[EpisodeSummary, Trajectory]:
-    with closing(Evaluator(execution)) as evaluator:
-        outcome = evaluator.evaluate(setup, [planned], 1, ignore_progress)
+    outcome = play_plan(setup, [planned], execution, workers=1)
     (record,) = outcome.records
     return outcome.result.episodes[0], Trajectory(*planned, record.actions, record.rewards)
 

@@ -17,7 +17,7 @@ from .workspace import Workspace
 class Host:
     def __init__(self, recorder: Recorder, stages: Stages, task: str) -> None:
         self.recorder, self.stages, self.task = recorder, stages, task
-        self.record, self.state, self.execution = recorder.record, recorder.state, stages.evaluator.execution
+        self.record, self.state, self.execution = recorder.record, recorder.state, stages.execution
 
     def workspace(self) -> closing[Workspace]:
         return closing(Workspace(self.record))

@@ -122,14 +122,13 @@ class ResumedRun:
 
 @contextmanager
 def _summed_up(host: Host) -> Iterator[Host]:
-    with closing(host.stages.evaluator):
-        try:
+    try:
+        host.recorder.write_summary()
+        yield host
+    except BaseException:
+        with suppress(OSError):
             host.recorder.write_summary()
-            yield host
-        except BaseException:
-            with suppress(OSError):
-                host.recorder.write_summary()
-            raise
+        raise
     host.recorder.write_summary()
 
 

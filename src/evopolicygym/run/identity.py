@@ -8,7 +8,7 @@ from ..authoring.contract import Benchmark, BenchmarkSpec
 from ..authoring.opening import open_environment
 from ..authoring.replay import Diverged, replay
 from ..errors import BenchmarkError
-from ..evaluation.evaluator import trusted
+from ..evaluation.faults import trusted
 from ..execution.backend import Execution
 from ..execution.linux.sandbox import SandboxExecution
 from ..record.events import Confined, StoredBenchmark

@@ -9,8 +9,9 @@ from .._base.snapshot import Snapshot
 from .._base.wire import encode
 from ..artifacts import Artifact
 from ..authoring.contract import EpisodeRecord
-from ..evaluation.evaluator import OnProgress, PlayedEvaluation
+from ..evaluation.playing import PlayedEvaluation
 from ..evaluation.spool import Transitions
+from ..evaluation.tally import OnEpisode
 from ..record import events
 from ..record.journal import Journal
 from ..record.reader import Record
@@ -33,15 +34,15 @@ class Recorder:
         if self._observer:
             notify(self._observer, event, self.state)
 
-    def progress(self, stage: events.Stage, submission_id: str, total: int) -> OnProgress:
+    def progress(self, stage: events.Stage, submission_id: str, total: int) -> OnEpisode:
         """A callback that notes how far an Evaluation is, about once a second."""
         noted = time.monotonic()
 
-        def note(done: int) -> None:
+        def note(done: int, failures: int) -> None:
             nonlocal noted
             if time.monotonic() - noted > 1:
                 noted = time.monotonic()
-                self.append(events.EvaluationProgressed(stage, submission_id, done, total))
+                self.append(events.EvaluationProgressed(stage, submission_id, done, total, failures))
 
         return note
 

@@ -5,8 +5,6 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from ..errors import EvaluationError, ProgramError, SessionError
-from ..evaluation.evaluator import trusted
-from ..evaluation.policies.runtime import LoadedProgram
 from ..program import Program
 from ..record import events
 from . import rules
@@ -43,7 +41,7 @@ class Session:
             ranges = rules.parse_episodes(episodes, state.config.pool_size)
             rules.check_submission(state, sum(map(len, ranges)))
             indices, name = tuple(index for part in ranges for index in part), state.next_submission_id
-            program = self._load().program
+            program = self._load()
             played = self._stages.train(program, indices, recorder.progress("submission", name, len(indices)))
             submission = events.SubmissionPublished(
                 name,
@@ -68,12 +66,11 @@ class Session:
     def check(self) -> CheckResult:
         """Load the workspace's Program, with no Environment."""
         with self._serving():
-            loaded, seconds = self._load(), self.state.config.episode_timeout_seconds
-            with trusted("loading a Program"):
-                problem, output = loaded.try_loading(self._stages.benchmark.spec, seconds)
+            program = self._load()
+            problem, output = self._stages.try_loading(program)
             if problem:
                 raise SessionError("program_invalid", problem)
-            return CheckResult(loaded.program, output)
+            return CheckResult(program, output)
 
     def compare(self, first: str, second: str) -> Comparison:
         with self._serving():
@@ -101,7 +98,7 @@ class Session:
             self._recorder.discard_uncommitted()
             raise SessionError("publication_failed", "The Host cannot write its record. Stop now.") from error
 
-    def _load(self) -> LoadedProgram:
+    def _load(self) -> Program:
         try:
             program = self._workspace.capture()
         except ProgramError as error:
@@ -110,8 +107,6 @@ class Session:
         for path in program.files:
             if any(secret in program.read_bytes(path) or secret in path.encode() for secret in self._secrets):
                 raise SessionError("program_invalid", f"{path} holds a key or token. Remove it.")
-        with trusted("loading a Program"):
-            loaded = self._stages.evaluator.runtime.load(program)
-        if loaded.problem:
-            raise SessionError("program_invalid", loaded.problem)
-        return loaded
+        if problem := self._stages.compile(program):
+            raise SessionError("program_invalid", problem)
+        return program

@@ -2,25 +2,32 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from threading import Event
 
 from .._base.digests import canonical, derive_seed, digest
 from ..authoring.contract import Benchmark
 from ..errors import EvaluationError
+from ..evaluation.cancelling import NEVER
 from ..evaluation.episode import Limits, Planned
-from ..evaluation.evaluator import Evaluator, OnProgress, PlayedEvaluation, ignore_progress
 from ..evaluation.local import EvaluationSetup
 from ..evaluation.plans import evaluation_plan, training_pool
+from ..evaluation.playing import PlayedEvaluation, loaded, play_plan
+from ..evaluation.tally import OnEpisode, ignore_episodes
 from ..execution.backend import Execution
 from ..program import Program
 from ..record.config import RunConfig
 
 
 class Stages:
-    def __init__(self, benchmark: Benchmark, config: RunConfig, execution: Execution) -> None:
+    """Each call borrows its processes. Once `cancel` is set, calls raise `EvaluationCancelled`."""
+
+    def __init__(
+        self, benchmark: Benchmark, config: RunConfig, execution: Execution, cancel: Event = NEVER
+    ) -> None:
         assert config.seed is not None
         self.benchmark, self._config, self._seed = benchmark, config, config.seed
         self.pool = training_pool(benchmark, config.split, config.seed, config.pool_size)
-        self.evaluator = Evaluator(execution)
+        self.execution, self.cancel = execution, cancel
 
     @property
     def pool_digest(self) -> str:
@@ -29,15 +36,27 @@ class Stages:
             canonical([(p.episode.environment_seed, p.episode.scenario) for p in self.pool]),
         )
 
+    def compile(self, program: Program) -> str | None:
+        """Why policy.py does not compile, if it does not."""
+        with loaded(program, self.execution, self.cancel) as compiled:
+            return compiled.problem
+
+    def try_loading(self, program: Program) -> tuple[str | None, str]:
+        """Call `make_policy`, with no Environment. Returns what went wrong, if anything, and the output."""
+        with loaded(program, self.execution, self.cancel) as compiled:
+            return compiled.try_loading(
+                self.benchmark.spec, self._config.episode_timeout_seconds, self.cancel
+            )
+
     def train(
-        self, program: Program, indices: Sequence[int], progress: OnProgress = ignore_progress
+        self, program: Program, indices: Sequence[int], progress: OnEpisode = ignore_episodes
     ) -> PlayedEvaluation:
         return self._evaluate(program, [self.pool[index] for index in indices], progress)
 
-    def validate(self, program: Program, progress: OnProgress = ignore_progress) -> PlayedEvaluation:
+    def validate(self, program: Program, progress: OnEpisode = ignore_episodes) -> PlayedEvaluation:
         return self._evaluate(program, self._validation_plan, progress)
 
-    def assess(self, program: Program, progress: OnProgress = ignore_progress) -> PlayedEvaluation:
+    def assess(self, program: Program, progress: OnEpisode = ignore_episodes) -> PlayedEvaluation:
         return self._evaluate(program, self._assessment_plan, progress)
 
     def check_splits(self) -> None:
@@ -63,6 +82,6 @@ class Stages:
         seed = derive_seed("validation-seed/v1", self._seed)
         return evaluation_plan(self.benchmark, config.split, seed, config.episodes_per_candidate)
 
-    def _evaluate(self, program: Program, plan: list[Planned], progress: OnProgress) -> PlayedEvaluation:
+    def _evaluate(self, program: Program, plan: list[Planned], progress: OnEpisode) -> PlayedEvaluation:
         setup = EvaluationSetup(program, self.benchmark, Limits.of(self._config))
-        return self.evaluator.evaluate(setup, plan, self._config.workers, progress)
+        return play_plan(setup, plan, self.execution, self._config.workers, progress, self.cancel)

@@ -3,14 +3,14 @@
 import hashlib
 import json
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
 from .._base.files import StrPath
 from ..authoring.contract import Benchmark
 from ..errors import BenchmarkError, ProgramError, RecordError, SessionError
-from ..evaluation.evaluator import OnProgress, PlayedEvaluation, ignore_progress
+from ..evaluation.playing import PlayedEvaluation
+from ..evaluation.standalone import OnProgress, ignore_progress
 from ..execution.backend import Execution
 from ..program import Program
 from ..record import events
@@ -56,9 +56,8 @@ def verify(
         identity.require_same_spec(opened, benchmark)
         stages = Stages(benchmark, opened.state.config, execution or identity.sandbox_for(opened))
         identity.require_same_episodes(opened, stages)
-        with closing(stages.evaluator):
-            for count, _ in enumerate(_Auditor(opened, stages).evaluations(), 1):
-                progress(count)
+        for count, _ in enumerate(_Auditor(opened, stages).evaluations(), 1):
+            progress(count)
         _check_derived_files(opened)
     except (_Difference, BenchmarkError, ProgramError, RecordError) as difference:
         return Verification(count, identity.with_changes(opened, benchmark, str(difference)))

@@ -9,15 +9,20 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
+import time
 from contextlib import suppress
+from multiprocessing.connection import wait
 from pathlib import Path
+from threading import Event
 
 from ..._base.children import python_command
+from ..._base.files import remove_tree
 from ..._base.wire import MAX_MESSAGE_BYTES, decode_untrusted
-from ...errors import EvaluationError
+from ...errors import EvaluationCancelled, EvaluationError
 from ...execution.backend import Execution, Grants, policy_packages
 from ...execution.packages import link_packages
 from ...results import PolicyFailureCode
+from ..cancelling import POLL_SECONDS, raise_if_cancelled
 from .frames import HEADER, send
 from .guest import read_tail
 from .scratch import Scratch
@@ -40,12 +45,11 @@ class PolicyFailure(Exception):
 class Template:
     """A warm process that has imported `preload`, and the working directory of its forks."""
 
-    def __init__(self, execution: Execution, preload: tuple[str, ...]) -> None:
+    def __init__(self, execution: Execution, preload: tuple[str, ...], cancel: Event) -> None:
         execution.require()
         root = Path(tempfile.mkdtemp(prefix="evopolicygym-")).resolve()
         self.scratch = Scratch(root / "scratch")
         self._control, theirs = socket.socketpair()
-        self._control.settimeout(_START_SECONDS)
         with theirs, tempfile.TemporaryFile() as errors:
             self._keeper = subprocess.Popen(
                 python_command("evaluation.policies.template", "-S"),
@@ -59,17 +63,26 @@ class Template:
             theirs.close()
             try:
                 self._control.sendall(pickle.dumps(_settings(execution, root, preload)))
+                self._wait_for_its_start(cancel)
                 self.pid = self._answer()
             except BaseException as error:
+                os.killpg(self._keeper.pid, signal.SIGKILL)  # it does not listen while it imports
                 self.close()
-                if not isinstance(error, Exception):
+                remove_tree(root)
+                if isinstance(error, EvaluationCancelled) or not isinstance(error, Exception):
                     raise
                 cause = read_tail(errors.fileno()).decode(errors="replace").strip().rpartition("\n")[2]
                 advice = ". Allow an allowed package's dependencies too" if "No module" in cause else ""
                 raise EvaluationError(
                     f"cannot start the process that runs Policies: {cause or error}{advice}"
                 ) from error
-        self._control.settimeout(None)
+
+    def _wait_for_its_start(self, cancel: Event) -> None:
+        deadline = time.monotonic() + _START_SECONDS
+        while not wait([self._control], POLL_SECONDS):
+            raise_if_cancelled(cancel)
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"it took more than {_START_SECONDS} s")
 
     def spawn(self, descriptors: list[int]) -> int:
         socket.send_fds(self._control, [SPAWN], descriptors)
