@@ -71,13 +71,13 @@ class GymBenchmark(SimpleBenchmark):
             registered, target = self._register(id, kwargs, max_episode_steps)
             with explained(registered.id), closing(self.make_gymnasium(0)) as env:
                 refuse_text_for_flags(registered, self._kwargs)
+                self._read_spaces(env, number)
                 self.frames_per_second = env.metadata.get("render_fps") or 30
                 limit = max_episode_steps or registered.max_episode_steps or self.step_limit(env)
                 description = description or self.describe(env)
                 if failure_score is None:
                     failure_score = just_under(self.worst_return(env, limit))
                 score_range = score_range or known_range(self.env_spec, self._kwargs, env, limit)
-                self._read_spaces(env, number)
         judge = (succeeded or _reports_success) if success else None
         self._reading = Reading(self.observations, self.actions, limit, judge, () if self._disguise else keys)
         self.private_options = {} if number is None else {"disguise": number}
