@@ -6,9 +6,11 @@ from typing import BinaryIO, NamedTuple, Protocol, Self
 
 from .._base.wire import decode_untrusted, encoder
 from ..authoring.contract import Benchmark, Environment, EpisodeSpec, InvalidAction, Step, not_a_step
+from ..authoring.opening import open_environment
 from ..errors import BenchmarkError
 from ..policy import copy_policy_value
 from ..results import EpisodeSummary
+from .cancelling import raise_if_cancelled
 from .policies.process import PolicyFailure, PolicyProcess
 from .policies.runtime import LoadedProgram
 from .spool import EpisodeWriter, Place
@@ -26,6 +28,7 @@ class Played(NamedTuple):
     summary: EpisodeSummary
     total_reward: float  # of a failed Episode too
     place: Place
+    policy_seconds: float
 
 
 class _Timeouts(Protocol):
@@ -66,17 +69,17 @@ class Player:
         self._watchdog, self._spool = watchdog, spool
         self._spec = benchmark.spec
         self._encode = encoder()
+        self._policy_seconds = 0.0
 
     def play(self, planned: Planned) -> Played:
         """A Policy's failure is part of the result. Any other is raised."""
         try:
             self._allow_environment()
-            environment = self._benchmark.make_environment(planned.episode)
-            try:
-                return self._play_in(environment, planned.policy_seed)
-            finally:
-                self._allow_environment()
-                environment.close()
+            with open_environment(self._benchmark.make_environment, planned.episode) as environment:
+                try:
+                    return self._play_in(environment, planned.policy_seed)
+                finally:
+                    self._allow_environment()  # to close
         except Hung as hung:
             raise self._limits.hung() from hung
         finally:
@@ -106,7 +109,7 @@ class Player:
             summary = EpisodeSummary("policy_failed", None, place.steps, failure.code, detail, output)
         else:
             summary = EpisodeSummary("completed", total, place.steps, output=output)
-        return Played(summary, total, place)
+        return Played(summary, total, place, self._policy_seconds)
 
     def _take_turns(
         self, environment: Environment, process: PolicyProcess, observation: bytes, writer: EpisodeWriter
@@ -129,6 +132,9 @@ class Player:
             left -= now - start
             if now - start > PAUSE_SECONDS:
                 left += watchdog.paused_since(start)
+            self._policy_seconds = self._limits.policy_seconds - left
+            if watchdog.cancel.is_set():
+                raise_if_cancelled(watchdog.cancel)
             if left <= 0:
                 limit = self._limits.policy_seconds
                 raise PolicyFailure(

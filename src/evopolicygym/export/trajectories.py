@@ -18,6 +18,7 @@ from minari.dataset.minari_storage import MinariStorage
 from .._base.json_values import to_json
 from .._base.text import plain
 from ..authoring.contract import Benchmark
+from ..authoring.opening import open_environment
 from ..authoring.replay import replay, replaying
 from ..errors import BenchmarkError
 from ..gym import GymBenchmark
@@ -84,7 +85,9 @@ def _storage(root: Path, id: str, benchmark: GymBenchmark, source: Source) -> Mi
         # An environment that was built from a class has no name by which Minari could build it again.
         spec = env.spec or benchmark.env_spec
         spec = dataclasses.replace(spec, max_episode_steps=benchmark.spec.max_episode_steps)
-        metadata["env_spec"] = source.scrub(spec.to_json())
+        # Nor would that name give back a disguise or a mask.
+        if env.observation_space == benchmark.observation_space and not benchmark.private_options:
+            metadata["env_spec"] = source.scrub(spec.to_json())
     storage.update_metadata(metadata)
     return storage
 
@@ -95,7 +98,7 @@ def _add(storage: MinariStorage, buffer: EpisodeBuffer, facts: dict[str, Any]) -
 
 
 def _buffer(benchmark: GymBenchmark, trajectory: Trajectory, with_seed: bool) -> EpisodeBuffer:
-    with replaying(), closing(benchmark.make_environment(trajectory.episode)) as environment:
+    with replaying(), open_environment(benchmark.make_environment, trajectory.episode) as environment:
         first = environment.reset()
         steps = list(replay(environment, trajectory.actions, trajectory.rewards))
     truncations = [step.truncated for step in steps]

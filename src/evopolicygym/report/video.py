@@ -13,13 +13,15 @@ from typing import TYPE_CHECKING, Any
 from .._base.files import StrPath
 from .._base.outputs import new_output, require_extra
 from ..authoring.contract import Benchmark
+from ..authoring.opening import open_environment
 from ..authoring.replay import replay, replaying
 from ..errors import BenchmarkError, ConfigError, EvoPolicyGymError
 from ..evaluation import EvaluationConfig
 from ..evaluation.episode import Limits, Planned
-from ..evaluation.evaluator import Evaluator, OnProgress, ignore_progress
 from ..evaluation.local import EvaluationSetup
 from ..evaluation.plans import evaluation_plan
+from ..evaluation.playing import play_plan
+from ..evaluation.standalone import OnProgress, ignore_progress
 from ..execution.backend import Execution
 from ..execution.choice import or_default
 from ..program import Program
@@ -92,8 +94,7 @@ def film_program(
 def play_once(
     setup: EvaluationSetup, planned: Planned, execution: Execution
 ) -> tuple[EpisodeSummary, Trajectory]:
-    with closing(Evaluator(execution)) as evaluator:
-        outcome = evaluator.evaluate(setup, [planned], 1, ignore_progress)
+    outcome = play_plan(setup, [planned], execution, workers=1)
     (record,) = outcome.records
     return outcome.result.episodes[0], Trajectory(*planned, record.actions, record.rewards)
 
@@ -136,7 +137,7 @@ def _frames(
 ) -> Iterator[Image]:
     if not (make := getattr(benchmark, "make_rendered_environment", None)):
         raise BenchmarkError(f"{benchmark.spec.id} has no pictures: it needs make_rendered_environment()")
-    with replaying(), closing(make(trajectory.episode)) as environment:
+    with replaying(), open_environment(make, trajectory.episode) as environment:
         environment.reset()
         size = _size(first := environment.render(), largest)
         yield _captioned(first, size, "step 0")
