@@ -9,6 +9,7 @@ from typing import Any
 from ._base.infinity import restored
 from ._base.loading import load_object, load_source
 from ._base.names import only_match
+from ._base.simulators import loading_a_simulator
 from .authoring import Benchmark
 from .authoring.contract import is_benchmark
 from .errors import BenchmarkError, EvoPolicyGymError, suggestion
@@ -24,11 +25,12 @@ def load_benchmark(name: str, options: Mapping[str, Any] | None = None) -> Bench
     """Find `name` and build it, with `options` as keyword arguments."""
     options = restored(dict(options or {}))
     try:
-        found = _find(name.strip().removesuffix(":"))
-        if not is_benchmark(found):
-            found = _built(found, options)
-        elif options:
-            raise BenchmarkError(f"{name} is a ready-made Benchmark, so it takes no options")
+        with loading_a_simulator():
+            found = _find(name.strip().removesuffix(":"))
+            if not is_benchmark(found):
+                found = _built(found, options)
+            elif options:
+                raise BenchmarkError(f"{name} is a ready-made Benchmark, so it takes no options")
     except EvoPolicyGymError:
         raise
     except Exception as error:

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import threading
 import time
+from importlib.util import find_spec
 
 import pytest
 from toys import FAILURE_SCORE, Till, play, program, start_python, wait_until
@@ -282,3 +283,19 @@ def test_the_callers_cores_come_back_also_for_threads_that_the_environment_start
     after = [os.sched_getaffinity(task) for task in (0, threads[0].native_id)]
     stop.set()
     assert after == [before, before]
+
+
+@pytest.mark.parametrize(
+    ("package", "draw"),
+    [
+        ("torch", "__import__('torch').rand(1).item()"),
+        ("torch", "__import__('tor' + 'ch').rand(1).item()"),
+        ("numpy", "__import__('num' + 'py').random.rand()"),
+    ],
+)
+def test_generators_are_seeded_however_they_are_imported(package, draw):
+    if not find_spec(package):
+        pytest.skip(f"needs {package}")
+    unsafe = ProcessExecution.unsafe()
+    first, second = (play(f"return {draw}", Till(steps=1), unsafe, episodes=2).episodes for _ in range(2))
+    assert first == second and len({episode.reward for episode in first}) == 2

@@ -21,7 +21,7 @@ def test_results_do_not_depend_on_the_number_of_workers():
     assert (tills[0].closed, tills[1].closed) == (20, 0)
 
 
-def test_by_default_only_a_safe_benchmark_with_enough_work_leaves_the_host():
+def test_by_default_a_safe_benchmark_gets_one_worker_and_more_when_they_pay():
     if len(os.sched_getaffinity(0)) < 2:
         pytest.skip("needs two cores")
     code = """
@@ -34,13 +34,15 @@ def test_by_default_only_a_safe_benchmark_with_enough_work_leaves_the_host():
             till.parallel_safe = safe
             assert play("return 1", till, episodes=episodes).feedback.score == 1
             return till.closed
-        print(played_here(True, 4, 0))
-        print(any(played_here(True, 60, 0.05) < 60 for _ in range(9)))
+        print(played_here(True, 4, 0), len(workers()))
+        print(played_here(True, 60, 0.05), len(workers()) > 1)
         print(played_here(False, 9, 0.05))
         print(all(child.cpu_affinity() == psutil.Process().cpu_affinity() for child in workers()))
     """
     assert start_python(code, stdout=subprocess.PIPE).communicate()[0].split() == [
-        b"4",
+        b"0",
+        b"1",
+        b"0",
         b"True",
         b"9",
         b"True",

@@ -1,8 +1,6 @@
 """Start one of this package's own modules in a fresh interpreter."""
 
-import fcntl
 import os
-import select
 import signal
 import socket
 import subprocess
@@ -11,6 +9,9 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import IO
+
+from .endings import die_with_writer, ending
+from .forks import keep_from_forks
 
 
 def python_command(module: str, *flags: str) -> list[str]:
@@ -34,8 +35,14 @@ class Child:
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,
             )
-        self.connection = Connection(ours.detach())
+        self.connection = keep_from_forks(Connection(ours.detach()))
+        assert self.process.stdin
+        keep_from_forks(self.process.stdin)
         self.connection.send(sys.path)
+
+    def ending(self) -> str:
+        """Wait for its end, and put that in words."""
+        return ending(self.process.wait())
 
     def close(self) -> None:
         if self.process.returncode is None:  # else its id may be another's; closing stdin ends the rest
@@ -46,19 +53,8 @@ class Child:
 
 
 def join_parent() -> Connection:
-    if sys.platform == "linux":
-        # The kernel kills this group when the parent's end of stdin closes, even in native code.
-        fcntl.fcntl(0, fcntl.F_SETOWN, -os.getpid())
-        fcntl.fcntl(0, fcntl.F_SETSIG, signal.SIGKILL)
-        fcntl.fcntl(0, fcntl.F_SETFL, os.O_ASYNC)
-    if select.select([0], [], [], 0)[0]:
-        sys.exit(1)  # it has closed already
+    die_with_writer(0, -os.getpid())
     connection = Connection(int(sys.argv[1]))
     os.set_inheritable(connection.fileno(), False)
     sys.path[:] = connection.recv()
     return connection
-
-
-def ending(status: int) -> str:
-    """A process's exit code in words."""
-    return f"signal {-status} ({signal.strsignal(-status)})" if status < 0 else f"status {status}"

@@ -5,6 +5,8 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 
+from .._base.numerics import one_thread
+from .._base.simulators import ending_forks, playing_an_episode
 from .contract import Environment, EpisodeSpec
 from .generators import seeded_globals, were_used
 
@@ -13,20 +15,30 @@ from .generators import seeded_globals, were_used
 def open_environment[E: Environment](make: Callable[[EpisodeSpec], E], episode: EpisodeSpec) -> Iterator[E]:
     """Yield `make(episode)`, not yet reset, and close it on every path.
 
-    Inside the block the global random generators are seeded from the Episode.
+    Inside the block the global random generators are seeded from the Episode, and libraries compute on one
+    thread. Afterwards the working directory is as it was.
     """
     seed, modules = episode.environment_seed, len(sys.modules)
     try:
-        with seeded_globals(seed), closing(make(episode)) as environment:
+        with _opened(make, episode) as environment:
             # An import that draws, or that loads torch, would make a process's first Episode unlike the rest.
             if len(sys.modules) == modules or not were_used(seed):
                 yield environment
                 return
-        with seeded_globals(seed), closing(make(episode)) as environment:
+        with _opened(make, episode) as environment:
             yield environment
     except Exception as error:
         give_words(error)
         raise
+
+
+@contextmanager
+def _opened[E: Environment](make: Callable[[EpisodeSpec], E], episode: EpisodeSpec) -> Iterator[E]:
+    with playing_an_episode(), seeded_globals(episode.environment_seed):
+        with ending_forks():
+            environment = make(episode)
+        with closing(environment), one_thread(), ending_forks():  # `make` may have loaded another BLAS
+            yield environment
 
 
 def give_words(error: Exception) -> None:

@@ -6,6 +6,7 @@ import sys
 
 import click
 
+from .._base.supervision import supervised
 from .._base.text import plain
 from .._base.version import __version__
 from ..errors import EvoPolicyGymError, suggestion
@@ -35,6 +36,16 @@ def evopolicygym() -> None:
 
 
 def main() -> None:
+    supervised(_run_command, _report_fault)
+
+
+def _report_fault(cause: str) -> None:
+    click.echo(f"Error: {plain(cause)}", err=True)
+    if sys.argv[1:2] in (["run"], ["resume"], ["serve"]):
+        click.echo("What the record holds is safe. Carry on with: evopolicygym resume RECORD", err=True)
+
+
+def _run_command() -> None:
     try:
         evopolicygym(prog_name="evopolicygym")
     except (EvoPolicyGymError, OSError) as error:

@@ -9,6 +9,8 @@ import sys
 import threading
 from contextlib import suppress
 
+from .._base.activity import threads
+from .._base.forks import keep_from_forks
 from ..execution.linux import syscalls
 
 
@@ -61,7 +63,7 @@ def count_free(cores: set[int]) -> int:
 
 def _claim(core: int) -> socket.socket | None:
     """An abstract socket's name is a lock that all users share and that dies with its process."""
-    claim = socket.socket(socket.AF_UNIX)
+    claim = keep_from_forks(socket.socket(socket.AF_UNIX))
     try:
         claim.bind(f"\0evopolicygym-core-{core}")
     except OSError:
@@ -71,4 +73,4 @@ def _claim(core: int) -> socket.socket | None:
 
 
 def _threads() -> set[int]:
-    return set(map(int, os.listdir("/proc/self/task")))
+    return set(threads(os.getpid()))

@@ -1,24 +1,25 @@
 """The workers of one Evaluator, which share out a plan's Episodes."""
 
-import os
 import sys
-import time
 from collections import deque
+from collections.abc import Callable
 from multiprocessing.connection import wait
 from threading import Event
 from types import ModuleType
 from typing import Any
 
+from .._base.activity import Patience
 from ..execution.backend import Execution
 from .cancelling import POLL_SECONDS, raise_if_cancelled
 from .cores import usable_cores
+from .likeness import first_difference
 from .local import EvaluationSetup
 from .spool import Spool
 from .tally import Tally
-from .worker import Worker, pack
+from .watchdog import GRACE_SECONDS
+from .worker import NotPortable, Worker, pack
 
-_START_SECONDS = 300  # for a worker's imports, before which it gives no sign of life
-_GRACE_SECONDS = 2  # for a worker to report a hung Environment by itself
+_START_SECONDS = 300  # for a worker's imports, during which it gives no sign of life
 
 
 class Crew:
@@ -26,19 +27,18 @@ class Crew:
         self._execution = execution
         self.cores = usable_cores()
         self._workers: list[Worker] = []
-        self._surroundings: object = None
-        self._modules: dict[str, object] = {}
+        self._modules: dict[str, object] = {}  # the Host's spec of each module that a worker has imported
 
     def __len__(self) -> int:
         return len(self._workers)
 
     def dismiss_if_outdated(self) -> None:
-        """Workers must see the code and settings that the Host sees, also after a reload in a notebook."""
-        self.cores = usable_cores()  # read now: `hire` may be called while the Host keeps to one core
-        if self._workers and (
-            self._surroundings != _surroundings(self.cores)
+        """Workers must see the code that the Host sees, also after a reload in a notebook."""
+        before, self.cores = self.cores, usable_cores()  # now: later the Host may keep to one core
+        if (
+            before != self.cores
             or not all(worker.alive for worker in self._workers)
-            or any(_spec(sys.modules.get(name)) is not spec for name, spec in self._modules.items())
+            or any(_spec(name) is not spec for name, spec in self._modules.items())
         ):
             self.close()
 
@@ -47,8 +47,6 @@ class Crew:
         if count <= len(self):
             return
         packed, first_new = pack(setup), len(self)
-        self._surroundings = _surroundings(self.cores)
-        self._modules = {name: _spec(module) for name, module in sys.modules.copy().items()}
         while len(self) < count:
             self._workers.append(Worker(self._execution, self.cores))
         for worker in self._workers[first_new:]:
@@ -59,31 +57,29 @@ class Crew:
         """How many workers are warm."""
         for worker in self._workers:
             while not worker.warm and _readable([worker], 0):
-                worker.receive()
+                self._receive(worker)
         return sum(worker.warm for worker in self._workers)
 
-    def _wait_until_ready(self, cancel: Event) -> None:
-        deadline = time.monotonic() + _START_SECONDS
-        while self.ready() < len(self):
-            raise_if_cancelled(cancel)
-            if time.monotonic() > deadline:
-                raise TimeoutError(f"a worker process did not start within {_START_SECONDS} s")
-            _readable([worker for worker in self._workers if not worker.warm], POLL_SECONDS)
+    def play(
+        self, setup: EvaluationSetup, tally: Tally, count: int, enough: Callable[[], bool], *, compare: bool
+    ) -> None:
+        """Play on `count` workers while `tally` wants more, and until `enough()` after an Episode.
 
-    def play(self, setup: EvaluationSetup, tally: Tally, count: int) -> None:
-        """Play on `count` workers for as long as `tally` wants more."""
+        With `compare`, a worker whose modules differ from the Host's raises `NotPortable`.
+        """
         self.hire(setup, count)
-        self._wait_until_ready(tally.cancel)
-        pending = tally.pending
+        self._wait_until_warm(self._workers[:count], tally.cancel)
         packed, workers = pack(setup), self._workers[:count]
         spools = {worker: tally.spools[number] for number, worker in enumerate(workers)}
         given: dict[Worker, deque[int]] = {worker: deque() for worker in workers}
-        heard = dict.fromkeys(workers, time.monotonic())
+        patience = {worker: Patience(worker.process.pid, _START_SECONDS) for worker in workers}
+        limit, stopping = setup.limits.environment_seconds + GRACE_SECONDS, False
 
         def feed(worker: Worker) -> None:
             # One Episode ahead hides the round trip, but near the end it would leave others idle.
-            while tally.wants_more() and len(given[worker]) < (2 if len(pending) > 2 * count else 1):
-                position, planned = pending.popleft()
+            ahead = 2 if len(tally.pending) > 2 * count or count == 1 else 1
+            while not stopping and tally.wants_more() and len(given[worker]) < ahead:
+                position, planned = tally.pending.popleft()
                 given[worker].append(position)
                 worker.send(planned)
             if not given[worker]:
@@ -91,24 +87,46 @@ class Crew:
 
         for worker in workers:
             worker.begin(packed, spools[worker])
-        patience = setup.limits.environment_seconds + _GRACE_SECONDS
-        while heard:
+        while patience:
             raise_if_cancelled(tally.cancel)
-            for worker in _readable(list(heard), POLL_SECONDS):
-                kind, played = worker.receive()
-                heard[worker] = time.monotonic()
+            for worker in _readable(list(patience), POLL_SECONDS):
+                kind, content = self._receive(worker)
+                patience[worker] = Patience(worker.process.pid, limit)
                 if kind == "played":
-                    position = given[worker].popleft()
-                    tally.keep(position, played, spools[worker])
+                    tally.keep(given[worker].popleft(), content, spools[worker])
+                    stopping = stopping or enough()
                     feed(worker)
                 elif kind == "ready":
                     feed(worker)
                 elif kind == "done":
-                    del heard[worker]
-            if any(time.monotonic() - last > patience and not _readable([w], 0) for w, last in heard.items()):
-                raise setup.limits.hung()
+                    del patience[worker]
+                elif kind == "imported" and compare and (name := first_difference(content.fingerprints)):
+                    raise NotPortable(f"{name} has changed since it was imported")
+            for worker, its_patience in patience.items():
+                worker.require_alive()
+                if its_patience.is_over() and not _readable([worker], 0):
+                    raise setup.limits.hung()
+
+    def _wait_until_warm(self, workers: list[Worker], cancel: Event) -> None:
+        for worker in workers:
+            patience = Patience(worker.process.pid, _START_SECONDS)
+            while not worker.warm:
+                raise_if_cancelled(cancel)
+                worker.require_alive()
+                if _readable([worker], POLL_SECONDS):
+                    self._receive(worker)
+                elif patience.is_over():
+                    raise TimeoutError(f"a worker process did not start within {_START_SECONDS} s")
+
+    def _receive(self, worker: Worker) -> tuple[str, Any]:
+        kind, content = worker.receive()
+        if kind == "imported":
+            self._modules |= {name: spec for name in content.new_modules if (spec := _spec(name))}
+            self._modules |= {name: _spec(name) for name in content.fingerprints}  # also those it lacks
+        return kind, content
 
     def close(self) -> None:
+        self._modules = {}
         while self._workers:
             self._workers.pop().close()
 
@@ -117,10 +135,7 @@ def _readable(workers: list[Any], seconds: float) -> list[Any]:
     return wait(workers, seconds)
 
 
-def _surroundings(cores: set[int]) -> object:
-    return os.getcwd(), dict(os.environ), list(sys.path), cores
-
-
-def _spec(module: object) -> object:
+def _spec(name: str) -> object:
     """A module gets a new spec each time that it is loaded. Lazy modules must not notice the look."""
+    module = sys.modules.get(name)
     return vars(module).get("__spec__") if type(module) is ModuleType else None

@@ -4,17 +4,17 @@ from dataclasses import dataclass
 from time import monotonic
 from typing import BinaryIO, NamedTuple, Protocol, Self
 
+from .._base.simulators import ending_forks
 from .._base.wire import decode_untrusted, encoder
 from ..authoring.contract import Benchmark, Environment, EpisodeSpec, InvalidAction, Step, not_a_step
 from ..authoring.opening import open_environment
 from ..errors import BenchmarkError
 from ..policy import copy_policy_value
 from ..results import EpisodeSummary
-from .cancelling import raise_if_cancelled
 from .policies.process import PolicyFailure, PolicyProcess
 from .policies.runtime import LoadedProgram
 from .spool import EpisodeWriter, Place
-from .watchdog import PAUSE_SECONDS, Hung, Watchdog
+from .watchdog import Hung, Watchdog
 
 _SHORT_BYTES = 256
 
@@ -68,75 +68,61 @@ class Player:
         self._program, self._benchmark, self._limits = program, benchmark, limits
         self._watchdog, self._spool = watchdog, spool
         self._spec = benchmark.spec
+        self._task = program.task("play", self._spec)
         self._encode = encoder()
-        self._policy_seconds = 0.0
 
     def play(self, planned: Planned) -> Played:
         """A Policy's failure is part of the result. Any other is raised."""
         try:
-            self._allow_environment()
+            self._watchdog.begin_call()
             with open_environment(self._benchmark.make_environment, planned.episode) as environment:
                 try:
                     return self._play_in(environment, planned.policy_seed)
                 finally:
-                    self._allow_environment()  # to close
+                    self._watchdog.begin_call()  # to close
         except Hung as hung:
             raise self._limits.hung() from hung
         finally:
             self._watchdog.rest()
 
-    def _allow_environment(self) -> None:
-        self._watchdog.alarm = (monotonic() + self._limits.environment_seconds, self._watchdog.interrupt)
-
     def _play_in(self, environment: Environment, policy_seed: int) -> Played:
-        self._allow_environment()
+        self._watchdog.begin_call()
         observation = self._encode(copy_policy_value(environment.reset(), "the first observation"))
         writer = EpisodeWriter(self._spool, observation)
-        last, failure = None, None
-        self._watchdog.rest()  # cleaning up after the last Policy is not the Environment's time
-        process = self._program.start("play", self._spec, policy_seed)
-        try:
-            last = self._take_turns(environment, process, observation, writer)
-        except PolicyFailure as caught:
-            failure = caught.with_traceback(None)
-        finally:
-            self._watchdog.rest()
-            status, output = process.end()
+        last = None
+        self._watchdog.rest()  # starting a Policy is not the Environment's time
+        with (
+            self._program.running(self._task, policy_seed, self._limits.policy_seconds) as run,
+            self._watchdog.timing(run.process),
+            ending_forks(),
+        ):
+            last = self._take_turns(environment, run.process, observation, writer)
         place, total = writer.finish(last)
-        output = self._program.sanitize(output)
-        if failure:
-            detail = self._program.explain(failure, status)
-            summary = EpisodeSummary("policy_failed", None, place.steps, failure.code, detail, output)
+        if run.failure:
+            summary = EpisodeSummary("policy_failed", None, place.steps, run.failure, run.detail, run.output)
         else:
-            summary = EpisodeSummary("completed", total, place.steps, output=output)
-        return Played(summary, total, place, self._policy_seconds)
+            summary = EpisodeSummary("completed", total, place.steps, output=run.output)
+        return Played(summary, total, place, run.seconds)
 
     def _take_turns(
         self, environment: Environment, process: PolicyProcess, observation: bytes, writer: EpisodeWriter
     ) -> Step:
         # This loop is the cost of a step, so it looks each name up once.
-        tell, listen, kill, advance = process.tell, process.listen, process.kill, environment.step
-        watchdog, interrupt, encode = self._watchdog, self._watchdog.interrupt, self._encode
-        left, patience = self._limits.policy_seconds, self._limits.environment_seconds
-        failure = None
+        tell, listen, clock, advance = process.tell, process.listen, process.clock, environment.step
+        watchdog, encode, limit = self._watchdog, self._encode, self._limits.policy_seconds
+        awaited, failure = 0.0, None
         for number in range(self._spec.max_episode_steps):
             start = monotonic()
-            watchdog.alarm = (start + left, kill)
+            watchdog.call, clock.turns = None, (awaited, start)
             try:
                 tell(observation)
                 message = listen()
             except PolicyFailure as caught:
                 failure = caught  # unless it is the watchdog's kill, which the clock tells
             now = monotonic()
-            watchdog.alarm = (now + patience, interrupt)
-            left -= now - start
-            if now - start > PAUSE_SECONDS:
-                left += watchdog.paused_since(start)
-            self._policy_seconds = self._limits.policy_seconds - left
-            if watchdog.cancel.is_set():
-                raise_if_cancelled(watchdog.cancel)
-            if left <= 0:
-                limit = self._limits.policy_seconds
+            awaited += now - start
+            watchdog.call, clock.turns = now, (awaited, None)
+            if (awaited > limit or failure) and clock.has_expired():
                 raise PolicyFailure(
                     "timeout", f"The Policy had used its {limit:g} s for the Episode at step {number}."
                 )

@@ -6,6 +6,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from threading import Event
 
+from .._base.forks import keep_from_forks
+from .._base.lifeline import LIFELINE
+from .._base.numerics import one_thread
 from ..authoring.contract import Benchmark
 from ..program import Program
 from .cores import SharedCore
@@ -13,7 +16,7 @@ from .episode import Limits, Planned, Played, Player
 from .policies.runtime import Runtime
 from .watchdog import Watchdog
 
-# Beside a step this slow, waking another core costs nothing, and the Environment may want threads.
+# Beside a step this slow, waking another core costs nothing, and the Environment may have threads.
 _HEAVY_STEP_SECONDS = 0.002
 
 
@@ -30,10 +33,17 @@ def playing(
     runtime: Runtime,
     spool: int,
     cancel: Event,
-    on_tick: Callable[[], None] = lambda: None,
+    on_progress: Callable[[], None] = LIFELINE.beat,
 ) -> Iterator[Callable[[Planned], Played]]:
     """Yields the function that plays one Episode. All are in the spool when the block ends."""
-    with Watchdog(cancel, on_tick) as watchdog, open(spool, "ab", buffering=2**18, closefd=False) as file:
+    LIFELINE.allow(setup.limits.environment_seconds)
+    with (
+        Watchdog(
+            cancel, setup.limits.policy_seconds, setup.limits.environment_seconds, on_progress
+        ) as watchdog,
+        keep_from_forks(open(spool, "ab", buffering=2**18, closefd=False)) as file,
+        one_thread(),  # once, rather than for each Episode
+    ):
         program = runtime.load(setup.program, cancel)
         player = Player(program, setup.benchmark, setup.limits, watchdog, file)
         core, heavy = SharedCore(program.template.pid), False

@@ -1,6 +1,7 @@
 """Which Episodes are played, and with which Policy seeds."""
 
 from .._base.digests import derive_seed
+from .._base.simulators import running_a_simulator
 from ..authoring.contract import Benchmark, BenchmarkSpec, EpisodeSpec, is_benchmark
 from ..errors import BenchmarkError, ConfigError
 from .episode import Planned
@@ -31,7 +32,7 @@ def training_pool(benchmark: Benchmark, split: str, run_seed: int, count: int) -
 
 
 def _episodes(benchmark: Benchmark, split: str, seed: int, count: int) -> list[EpisodeSpec]:
-    with trusted("Benchmark.episodes"):
+    with trusted("Benchmark.episodes"), running_a_simulator():
         episodes = list(benchmark.episodes(split, seed=seed, count=count))
         if len(episodes) != count or not all(isinstance(episode, EpisodeSpec) for episode in episodes):
             raise BenchmarkError(f"it must return exactly {count} EpisodeSpec values")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from threading import Event
 
 from .._base.fields import unchecked
+from .._base.simulators import running_a_simulator
 from ..authoring.contract import EpisodeRecord
 from ..errors import BenchmarkError
 from ..execution.backend import Execution
@@ -47,7 +48,7 @@ def play_plan(
         for spool in tally.spools.values():
             spool.seal()
     records = tuple(_record(planned, *tally.results[position]) for position, planned in enumerate(plan))
-    with trusted("Benchmark.feedback"):
+    with trusted("Benchmark.feedback"), running_a_simulator():
         feedback = setup.benchmark.feedback(records)
         if not isinstance(feedback, Feedback):
             raise BenchmarkError(f"it returned a {type(feedback).__name__}, not a Feedback")

@@ -24,6 +24,7 @@ class Tally:
     def __init__(
         self, plan: Sequence[Planned], progress: OnEpisode, cancel: Event, others_wait: Callable[[], bool]
     ) -> None:
+        self._plan = plan
         self.pending = deque(enumerate(plan))
         self.results: dict[int, tuple[Played, Spool]] = {}  # by position in the plan
         self.spools: defaultdict[int, Spool] = defaultdict(Spool)  # for each process that plays at once
@@ -41,6 +42,10 @@ class Tally:
         begun = len(self.results) > self._done_before_turn
         over = begun and self._others_wait() and time.monotonic() > self._turn_ends
         return bool(self.pending) and not over
+
+    def take_back_unplayed(self) -> None:
+        """Episodes that were begun and gave no result are pending again."""
+        self.pending = deque(entry for entry in enumerate(self._plan) if entry[0] not in self.results)
 
     def keep(self, position: int, played: Played, spool: Spool) -> None:
         raise_if_cancelled(self.cancel)  # its Policy may have been killed

@@ -1,16 +1,21 @@
 """Time limits, kept by a thread so that the Episode loop needs no system call for them."""
 
 import ctypes
-import math
+import os
 import signal
 import threading
 import time
-from collections.abc import Callable
-from typing import Self
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import ClassVar, Self
 
-_TICK_SECONDS = 0.05
-PAUSE_SECONDS = 1.0  # a tick this late means that the Host was stopped, as by Ctrl-Z
+from .._base.activity import Patience
+from .._base.lifeline import LIFELINE
+from .policies.process import PolicyProcess
+
+GRACE_SECONDS = 2  # for an Environment to give way once it is interrupted
 _SIGNAL = signal.SIGURG  # ignored by default, so one that comes late does no harm
+_SETTLING_SECONDS = 0.2  # for a call to end by itself once the Evaluation is cancelled
 
 
 class Hung(BaseException):
@@ -18,15 +23,27 @@ class Hung(BaseException):
 
 
 class Watchdog:
-    """Calls `alarm[1]` once the monotonic clock passes `alarm[0]`, and `on_tick` while it has not."""
+    """Kills a Policy and interrupts an Environment that is past its limit, or once `cancel` is set.
 
-    def __init__(self, cancel: threading.Event, on_tick: Callable[[], None] = lambda: None) -> None:
-        self.cancel = cancel
-        self._cancelled_during: object = None
-        self.alarm: tuple[float, Callable[[], None]] = (math.inf, self.interrupt)
-        self._on_tick = on_tick
-        self._ticked, self._pause = time.monotonic(), (0.0, 0.0)  # when the last pause ended, and its length
-        self._postponed: object = None
+    `on_progress` is called on each tick, unless one call of the Environment has lasted since the last.
+    """
+
+    _active: ClassVar[set[Watchdog]] = set()
+
+    def __init__(
+        self,
+        cancel: threading.Event,
+        policy_seconds: float,
+        environment_seconds: float = float("inf"),
+        on_progress: Callable[[], None] = LIFELINE.beat,
+    ) -> None:
+        self.call: object = None
+        """A new object for each call of the Environment, and None outside of one."""
+        self._cancel, self._environment_seconds, self._on_progress = cancel, environment_seconds, on_progress
+        self._tick_seconds = min(0.05, max(0.005, policy_seconds / 50))
+        self._policy: PolicyProcess | None = None
+        self._slow: _SlowCall | None = None
+        self._due: object = None  # the call that is being interrupted
         self._watched = threading.current_thread()
         self._lock, self._done = threading.Lock(), threading.Event()
         self._thread = threading.Thread(target=self._watch, name="evopolicygym-watchdog", daemon=True)
@@ -34,6 +51,7 @@ class Watchdog:
     def __enter__(self) -> Self:
         if self._watched is threading.main_thread():
             self._handler = signal.signal(_SIGNAL, self._raise_if_due)
+        self._active.add(self)
         self._thread.start()
         return self
 
@@ -41,54 +59,80 @@ class Watchdog:
         self.rest()
         self._done.set()
         self._thread.join()
+        self._active.discard(self)
         if self._watched is threading.main_thread():
             signal.signal(_SIGNAL, self._handler or signal.SIG_DFL)
 
+    def begin_call(self) -> None:
+        self.call = object()
+
     def rest(self) -> None:
-        """After this returns, no earlier alarm goes off."""
+        """After this returns, no earlier call is interrupted."""
         with self._lock:
-            self.alarm = (math.inf, self.interrupt)
+            self.call = None
 
-    def paused_since(self, start: float) -> float:
-        """For how long the Host stood still, which is nobody's time."""
+    @contextmanager
+    def timing(self, policy: PolicyProcess) -> Iterator[None]:
+        self._policy = policy
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._policy = self.call = None
+
+    def _watch(self) -> None:
+        last_call = None
+        while not self._done.wait(self._tick_seconds):
+            if policy := self._policy:
+                self._check_policy(policy)
+            call = self.call
+            if call is None or call is not last_call:
+                last_call, self._slow = call, None
+                self._on_progress()
+            else:
+                self._check_environment(call)
+
+    def _check_policy(self, policy: PolicyProcess) -> None:
+        policy.clock.look()
+        if policy.clock.has_expired() or self._cancel.is_set():
+            with self._lock:
+                if self._policy is policy:  # or its id may be another's
+                    policy.kill()
+
+    def _check_environment(self, call: object) -> None:
+        slow = self._slow = self._slow or _SlowCall(self._environment_seconds)
+        if slow.is_hung(sharers=len(self._active)):
+            if slow.is_stuck():
+                LIFELINE.give_up()
+        elif not self._cancel.is_set() or time.monotonic() < slow.noticed + _SETTLING_SECONDS:
+            return
         with self._lock:
-            self._tick()
-            end, length = self._pause
-        return min(length, end - start) if end > start else 0
+            if self.call is call and time.monotonic() > slow.interrupted + 1:  # again, should it be swallowed
+                self._due, slow.interrupted = call, time.monotonic()
+                self._interrupt()
 
-    def _tick(self) -> None:
-        now = time.monotonic()
-        if (gap := now - self._ticked) > PAUSE_SECONDS:
-            self._pause = now, gap
-            # Only once: an Environment that holds the interpreter looks like a pause too.
-            if (alarm := self.alarm) is not self._postponed:
-                self.alarm = self._postponed = (alarm[0] + gap, alarm[1])
-        self._ticked = now
-
-    def interrupt(self) -> None:
+    def _interrupt(self) -> None:
         """Raise `Hung` in the watched thread. Only the main thread can be woken from a blocking call."""
         assert self._watched.ident
         if self._watched is threading.main_thread():
             signal.pthread_kill(self._watched.ident, _SIGNAL)
         else:
-            self.alarm = (time.monotonic() + 1, self.interrupt)
-            ctypes.pythonapi.PyThreadState_SetAsyncExc(
-                ctypes.c_ulong(self._watched.ident), ctypes.py_object(Hung)
-            )
+            thread = ctypes.c_ulong(self._watched.ident)
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(Hung))
 
     def _raise_if_due(self, *signal_and_frame: object) -> None:
-        if time.monotonic() > self.alarm[0] or self.alarm is self._cancelled_during:
-            self.alarm = (time.monotonic() + 1, self.interrupt)  # again, should it be swallowed
+        if self.call is not None and self.call is self._due:
             raise Hung
 
-    def _watch(self) -> None:
-        while not self._done.wait(_TICK_SECONDS):
-            with self._lock:
-                self._tick()
-                deadline, action = self.alarm
-                if time.monotonic() > deadline or self.alarm is self._cancelled_during:
-                    action()
-                    continue
-                if self.cancel.is_set() and deadline < math.inf:
-                    self._cancelled_during = self.alarm  # a call that ends by itself is not interrupted
-            self._on_tick()
+
+class _SlowCall:
+    """A call of the Environment that has outlasted a tick."""
+
+    def __init__(self, seconds: float) -> None:
+        self.noticed, self.interrupted = time.monotonic(), float("-inf")
+        self.is_hung = Patience(os.getpid(), seconds).is_over
+        self._grace: Patience | None = None
+
+    def is_stuck(self) -> bool:
+        self._grace = self._grace or Patience(os.getpid(), GRACE_SECONDS)
+        return self._grace.is_over()

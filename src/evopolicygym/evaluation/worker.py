@@ -12,18 +12,23 @@ import traceback
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import recv_handle, send_handle
-from typing import Any
+from typing import Any, NamedTuple
 
 import cloudpickle
 
-from .._base.children import Child, ending, join_parent
+from .._base.children import Child, join_parent
+from .._base.forks import keep_from_forks
+from .._base.numerics import one_thread
+from .._base.simulators import Surroundings, ending_forks, loading_a_simulator
 from ..errors import EvaluationError
 from ..execution.backend import Execution
 from .cancelling import NEVER
 from .episode import Planned
+from .likeness import Fingerprints, fingerprints, users_modules
 from .local import EvaluationSetup, playing
 from .policies.runtime import Runtime
 from .spool import Spool
+from .watchdog import Hung
 
 _BEAT_SECONDS = 0.5
 
@@ -33,6 +38,18 @@ class NotPortable(Exception):
 
     def __str__(self) -> str:
         return f"the Benchmark cannot be copied to a worker process ({self.args[0]}); use workers=1"
+
+
+class FaultInWorker(Exception):
+    """The Benchmark raised `original` in a worker."""
+
+    def __init__(self, original: BaseException) -> None:
+        self.original = original
+
+
+class Imported(NamedTuple):
+    new_modules: list[str]
+    fingerprints: Fingerprints
 
 
 class Worker(Child):
@@ -53,6 +70,14 @@ class Worker(Child):
     def alive(self) -> bool:
         return self.process.poll() is None
 
+    def require_alive(self) -> None:
+        """A process that it has started may keep its connection open."""
+        if not self.alive and not self.connection.poll():
+            raise self._death()
+
+    def _death(self) -> EvaluationError:
+        return EvaluationError(f"a worker process died with {self.ending()}, while it ran the Benchmark")
+
     def begin(self, setup: bytes, spool: Spool) -> None:
         with suppress(ConnectionError):  # `receive` reports its death
             self.connection.send_bytes(setup)
@@ -63,33 +88,36 @@ class Worker(Child):
             self.connection.send(planned)
 
     def receive(self) -> tuple[str, Any]:
-        """Return "alive", "ready", "done", or "played" with the result; raise what the worker raised."""
+        """Return "alive", "ready", "done", or "imported" or "played" with its content."""
         try:
             kind, content = self.connection.recv()
         except (EOFError, ConnectionError) as error:
-            raise EvaluationError(f"a worker process died with {ending(self.process.wait())}") from error
+            raise self._death() from error
         self.warm |= kind == "done"
         if kind != "raised":
             return kind, content
-        pickled, text = content
+        pickled, text, final = content
         try:
             raised = pickle.loads(pickled)
         except Exception:  # an exception with its own constructor
             raised = RuntimeError(text.rstrip().rpartition("\n")[2])
         raised.add_note(f"In a worker process:\n{text}")
-        raise raised
+        raise raised if final else FaultInWorker(raised)
 
 
 def pack(setup: EvaluationSetup) -> bytes:
     try:
-        return cloudpickle.dumps(setup)  # type: ignore[no-any-return]
+        return pickle.dumps((Surroundings.here(), cloudpickle.dumps(setup)))
     except Exception as error:
         raise NotPortable(str(error)) from error
 
 
-def _unpack(setup: bytes) -> EvaluationSetup:
+def _unpack(packed: bytes) -> EvaluationSetup:
+    surroundings, setup = pickle.loads(packed)
     try:
-        return pickle.loads(setup)  # type: ignore[no-any-return]
+        surroundings.adopt()
+        with loading_a_simulator(), one_thread():
+            return pickle.loads(setup)  # type: ignore[no-any-return]
     except Exception as error:
         raise NotPortable(str(error)) from error
 
@@ -99,6 +127,8 @@ class _Answers:
 
     def __init__(self, connection: Connection) -> None:
         self._connection, self._lock, self._last = connection, threading.Lock(), 0.0
+        self._modules: set[str] = set()
+        self._users_modules: list[str] = []
 
     def send(self, kind: str, content: object = None) -> None:
         with self._lock:
@@ -109,24 +139,41 @@ class _Answers:
         if time.monotonic() - self._last > _BEAT_SECONDS:
             self.send("alive")
 
+    def tell_imports(self, *, again: bool = False) -> None:
+        """Name the modules that are new. With `again`, all of the user's are fingerprinted."""
+        if again or len(sys.modules) != len(self._modules):
+            known, self._modules = self._modules, set(sys.modules)
+            new = list(self._modules - known)
+            self._users_modules += (users := users_modules(new))
+            self.send("imported", Imported(new, fingerprints(self._users_modules if again else users)))
+
 
 def main() -> None:
-    connection = join_parent()
+    connection = keep_from_forks(join_parent())
     answers, runtime = _Answers(connection), Runtime(connection.recv())
     try:
-        while True:
-            setup, spool = _unpack(connection.recv_bytes()), recv_handle(connection)
-            with playing(setup, runtime, spool, NEVER, answers.beat) as play:
-                answers.send("ready")
-                for planned in iter(connection.recv, None):
-                    answers.send("played", play(planned))
-            os.close(spool)
-            sys.stdout.flush()
-            answers.send("done")
+        with ending_forks():
+            while True:
+                _play_one_setup(connection, answers, runtime)
     except BaseException as error:
         runtime.close()
         pickled = b""
         with suppress(Exception):
             pickled = cloudpickle.dumps(error)
         with suppress(ConnectionError):
-            answers.send("raised", (pickled, traceback.format_exc()))
+            final = isinstance(error, EvaluationError | NotPortable) or isinstance(error.__cause__, Hung)
+            answers.send("raised", (pickled, traceback.format_exc(), final))
+
+
+def _play_one_setup(connection: Connection, answers: _Answers, runtime: Runtime) -> None:
+    setup, spool = _unpack(connection.recv_bytes()), recv_handle(connection)
+    answers.tell_imports(again=True)
+    with playing(setup, runtime, spool, NEVER, answers.beat) as play:
+        answers.send("ready")
+        for planned in iter(connection.recv, None):
+            played = play(planned)
+            answers.tell_imports()
+            answers.send("played", played)
+    os.close(spool)
+    sys.stdout.flush()
+    answers.send("done")

@@ -6,8 +6,10 @@ import sys
 import traceback
 from collections.abc import Callable
 from contextlib import closing, suppress
+from multiprocessing.connection import Connection
 
-from .._base.children import Child, ending, join_parent
+from .._base.children import Child, join_parent
+from .._base.supervision import supervised
 from ..errors import EvoPolicyGymError
 from .jobs import Job
 
@@ -27,11 +29,16 @@ def perform(job: Job, unwanted: Callable[[], bool]) -> str | None:
                     return None
             if child.connection.poll():
                 return child.connection.recv()  # type: ignore[no-any-return]
-        return f"its process died with {ending(child.process.wait())}; see {job.log}"
+        return f"its process died with {child.ending()}; see {job.log}"
 
 
 def main() -> None:
-    connection, failure = join_parent(), None
+    connection = join_parent()
+    supervised(lambda: _perform_here(connection), lambda cause: connection.send(f"its process died: {cause}"))
+
+
+def _perform_here(connection: Connection) -> None:
+    failure = None
     try:
         job: Job = connection.recv()
         os.chdir(job.directory)

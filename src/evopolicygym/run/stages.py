@@ -5,6 +5,7 @@ from functools import cached_property
 from threading import Event
 
 from .._base.digests import canonical, derive_seed, digest
+from .._base.lifeline import LIFELINE
 from ..authoring.contract import Benchmark
 from ..errors import EvaluationError
 from ..evaluation.cancelling import NEVER
@@ -28,6 +29,7 @@ class Stages:
         self.benchmark, self._config, self._seed = benchmark, config, config.seed
         self.pool = training_pool(benchmark, config.split, config.seed, config.pool_size)
         self.execution, self.cancel = execution, cancel
+        LIFELINE.allow(config.environment_timeout_seconds)  # for the replays of `resume` and `verify` too
 
     @property
     def pool_digest(self) -> str:

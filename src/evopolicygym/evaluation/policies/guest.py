@@ -5,7 +5,6 @@ import io
 import marshal
 import mmap
 import os
-import random
 import sys
 import traceback
 import warnings
@@ -14,6 +13,7 @@ from typing import Any
 from ..._base.wire import decode, encoder
 from ...policy import PolicyContext, copy_policy_value
 from .frames import HEADER, send
+from .seeding import seed_generators
 
 OUTPUT_TAIL_BYTES = 4096
 _OUTPUT_BYTES = 2**20
@@ -55,13 +55,13 @@ def serve(requests: int, replies: int) -> None:
         return decode(read(HEADER.unpack(read(HEADER.size))[0]))
 
     send(replies, b"")
-    task, *arguments = receive()
+    (task, *arguments), seed = receive(), receive()
     if task == "compile":
         send(replies, _encode(_compile(*arguments)))
         return
     code = "exception"
     try:
-        act = _load(*arguments).act
+        act = _load(seed, *arguments).act
         if task == "load":
             send(replies, _encode(None))
         while True:
@@ -104,22 +104,8 @@ def _syntax_problem(error: Exception, source: bytes) -> str:
     return f"policy.py does not compile: {type(error).__name__}: {error}"
 
 
-def _seed(seed: int) -> None:
-    """Seed the global generators, and those that the Policy creates with no seed."""
-    random.seed(seed)
-    entropy, reseed = random.Random(2**64 + seed).getrandbits, random.Random.seed
-
-    def seed_from_entropy(self: random.Random, a: Any = None, version: int = 2) -> None:
-        reseed(self, entropy(128) if a is None else a, version)
-
-    random.Random.seed = seed_from_entropy  # type: ignore[method-assign]
-    if generators := sys.modules.get("numpy.random"):
-        generators.seed([seed & 0xFFFFFFFF, seed >> 32])
-        generators.bit_generator.randbits = entropy
-
-
-def _load(folder: str, modules: list[str], fields: list[Any], seed: int) -> Any:
-    _seed(seed)
+def _load(seed: int, folder: str, modules: list[str], fields: list[Any]) -> Any:
+    seed_generators(seed)
     for name in modules:
         sys.modules.pop(name, None)  # the Program's own modules win, as they would beside a script
     sys.path.insert(0, folder)

@@ -1,6 +1,7 @@
 """The Host's side of a template and of the Policy processes that it forks."""
 
 import fcntl
+import io
 import os
 import pickle
 import signal
@@ -9,28 +10,32 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
-import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from multiprocessing.connection import wait
 from pathlib import Path
 from threading import Event
 
+from ..._base.activity import Patience
 from ..._base.children import python_command
 from ..._base.files import remove_tree
+from ..._base.forks import keep_from_forks
+from ..._base.numerics import THREAD_VARIABLES
 from ..._base.wire import MAX_MESSAGE_BYTES, decode_untrusted
 from ...errors import EvaluationCancelled, EvaluationError
 from ...execution.backend import Execution, Grants, policy_packages
+from ...execution.linux import syscalls
 from ...execution.packages import link_packages
 from ...results import PolicyFailureCode
 from ..cancelling import POLL_SECONDS, raise_if_cancelled
+from .clock import PolicyClock
 from .frames import HEADER, send
 from .guest import read_tail
 from .scratch import Scratch
+from .shortages import Shortages
 from .template import NUMBER, REAP, SPAWN, Settings
 
 _START_SECONDS = 120
 _PIPE_BYTES, _WIDE_PIPE_BYTES = 60_000, 2**20
-_ONE_THREAD = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMEXPR")
 # Settings of the machine, not secrets: without them Python may not start, or BLAS may compute otherwise.
 _INHERITED = ("LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 
@@ -49,7 +54,8 @@ class Template:
         execution.require()
         root = Path(tempfile.mkdtemp(prefix="evopolicygym-")).resolve()
         self.scratch = Scratch(root / "scratch")
-        self._control, theirs = socket.socketpair()
+        self.shortages = Shortages(root, execution)
+        self._control, theirs = map(keep_from_forks, socket.socketpair())
         with theirs, tempfile.TemporaryFile() as errors:
             self._keeper = subprocess.Popen(
                 python_command("evaluation.policies.template", "-S"),
@@ -78,10 +84,10 @@ class Template:
                 ) from error
 
     def _wait_for_its_start(self, cancel: Event) -> None:
-        deadline = time.monotonic() + _START_SECONDS
+        patience = Patience(self._keeper.pid, _START_SECONDS)
         while not wait([self._control], POLL_SECONDS):
             raise_if_cancelled(cancel)
-            if time.monotonic() > deadline:
+            if patience.is_over():
                 raise TimeoutError(f"it took more than {_START_SECONDS} s")
 
     def spawn(self, descriptors: list[int]) -> int:
@@ -112,8 +118,7 @@ class Template:
 def _environment(scratch: Path) -> dict[str, str]:
     return {
         **{name: os.environ[name] for name in _INHERITED if name in os.environ},
-        **{f"{library}_NUM_THREADS": "1" for library in _ONE_THREAD},
-        "VECLIB_MAXIMUM_THREADS": "1",
+        **dict.fromkeys(THREAD_VARIABLES, "1"),
         "MALLOC_ARENA_MAX": "2",  # each arena takes 64 MiB of the address space
         # Reuse the memory of one large observation for the next, rather than fault it in again.
         "MALLOC_MMAP_THRESHOLD_": str(2**25),
@@ -143,25 +148,23 @@ def _settings(execution: Execution, root: Path, preload: tuple[str, ...]) -> Set
 class PolicyProcess:
     """One fresh fork. Calls block without a limit: the caller's watchdog calls `kill`."""
 
-    def __init__(self, template: Template) -> None:
-        self._template = template
-        template.scratch.restore()
-        their_requests, self._requests = os.pipe()
-        replies, their_replies = os.pipe()
-        self._replies = open(replies, "rb")  # noqa: SIM115
-        self._output = _anonymous_file()
-        self._narrow = sys.platform == "linux"
+    def __init__(self, template: Template, seconds: float) -> None:
+        self._template, self._narrow = template, sys.platform == "linux"
+        self._files = ExitStack()
         try:
-            try:
-                self._pid = template.spawn([their_requests, their_replies, self._output])
-            finally:
-                os.close(their_requests)
-                os.close(their_replies)
+            with ExitStack() as theirs:
+                their_requests, requests = _pipe(theirs, self._files)
+                replies, their_replies = _pipe(self._files, theirs)
+                self._requests, self._replies = requests.fileno(), io.BufferedReader(replies)
+                self._output = _anonymous_file()
+                self._files.callback(os.close, self._output)
+                self._pid = template.spawn([their_requests.fileno(), their_replies.fileno(), self._output])
+            self.clock = PolicyClock(self._pid, (self._requests, replies.fileno()), seconds)
             # No Program code has run yet, so a failure here is the Host's.
             if not self._replies.read(HEADER.size):
                 raise EvaluationError(f"a Policy process ended at its start, with status {template.reap()}")
         except BaseException:
-            self._release()
+            self._files.close()
             raise
 
     def tell(self, message: bytes) -> None:
@@ -198,16 +201,20 @@ class PolicyProcess:
         try:
             return self._template.reap(), read_tail(self._output).decode(errors="replace")
         finally:
-            self._release()
+            self._files.close()
 
-    def _release(self) -> None:
-        self._replies.close()
-        os.close(self._requests)
-        os.close(self._output)
+
+def _pipe(reader: ExitStack, writer: ExitStack) -> tuple[io.FileIO, io.FileIO]:
+    """Both ends, each of which closes with its owner."""
+    read, write = os.pipe()
+    return (
+        reader.enter_context(keep_from_forks(io.FileIO(read, "r"))),
+        writer.enter_context(keep_from_forks(io.FileIO(write, "w"))),
+    )
 
 
 def _anonymous_file() -> int:
-    if hasattr(os, "memfd_create"):
-        return os.memfd_create("output")
+    if sys.platform == "linux":
+        return syscalls.memory_file()
     with tempfile.TemporaryFile() as file:
         return os.dup(file.fileno())

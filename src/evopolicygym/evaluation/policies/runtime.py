@@ -1,16 +1,19 @@
 """Puts a Program on a warm template, and starts fresh processes of it."""
 
 import re
-import signal
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from threading import Event
 from typing import Any, Literal
 
-from ..._base.children import ending
+from ..._base.endings import ending
 from ..._base.wire import decode_untrusted, encode
 from ...authoring.contract import BenchmarkSpec
 from ...execution.backend import Execution, policy_packages
 from ...program import Program
+from ...results import PolicyFailureCode
 from ..cancelling import raise_if_cancelled
 from ..watchdog import Watchdog
 from .process import PolicyFailure, PolicyProcess, Template
@@ -18,6 +21,17 @@ from .process import PolicyFailure, PolicyProcess, Template
 _COMPILE_SECONDS = 30
 _TEXT_CHARACTERS = 4096
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+@dataclass
+class PolicyRun:
+    """A fresh process of a Program and, once that is gone, how it went."""
+
+    process: PolicyProcess
+    failure: PolicyFailureCode | None = None
+    detail: str | None = None
+    output: str = ""
+    seconds: float = 0.0
 
 
 class LoadedProgram:
@@ -35,47 +49,68 @@ class LoadedProgram:
         template.scratch.fill({path: program.read_bytes(path) for path in program.files})
         self.problem: str | None = None
         """Why policy.py does not compile, if it does not."""
-        process = PolicyProcess(template)
-        process.tell(encode(["compile", sources]))
-        answer, problem, _ = self._ask(process, _COMPILE_SECONDS, cancel)
+        answer, problem, _ = self._ask(encode(["compile", sources]), _COMPILE_SECONDS, cancel)
         caches, problem = answer or ({}, f"the Program could not be compiled. {problem}")
         self.problem = problem and self.sanitize(problem)
         template.scratch.add(caches)
 
-    def start(self, task: Literal["play", "load"], spec: BenchmarkSpec, policy_seed: int) -> PolicyProcess:
+    def is_intact(self) -> bool:
+        """A warm template may have been killed, and its files tidied away."""
+        return self.template.alive and not self.template.scratch.is_changed()
+
+    def task(self, name: Literal["play", "load"], spec: BenchmarkSpec) -> bytes:
+        """What a fresh process is told first."""
         context = [
             spec.observation_space,
             spec.action_space,
             dict(spec.metadata),
             dict(spec.environment_parameters),
         ]
-        process = PolicyProcess(self.template)
-        process.tell(encode([task, self._folder, self._modules, context, policy_seed]))
-        return process
+        return encode([name, self._folder, self._modules, context])
+
+    @contextmanager
+    def running(self, task: bytes, policy_seed: int, seconds: float) -> Iterator[PolicyRun]:
+        """A `PolicyFailure` ends the block and goes into the run, unless the machine is to blame."""
+        run, failure = PolicyRun(PolicyProcess(self.template, seconds)), None
+        try:
+            run.process.tell(task)
+            run.process.tell(encode(policy_seed))
+            yield run
+        except PolicyFailure as caught:
+            failure = caught.with_traceback(None)
+        finally:
+            run.seconds = run.process.clock.seconds()
+            status, output = run.process.end()
+        run.output = self.sanitize(output)
+        self._clean_up()
+        if failure:
+            run.failure, run.detail = failure.code, self._explain(failure, status)
+            self.template.shortages.check_failure(run.detail + run.output, None if failure.detail else status)
+
+    def _clean_up(self) -> None:
+        scratch, shortages = self.template.scratch, self.template.shortages
+        if scratch.is_changed():
+            room = shortages.room()
+            scratch.restore()
+            shortages.check_disk(room)
 
     def try_loading(self, spec: BenchmarkSpec, seconds: float, cancel: Event) -> tuple[str | None, str]:
         """Import the Program and call `make_policy`. Returns what went wrong, if anything, and the output."""
-        _, problem, output = self._ask(self.start("load", spec, 0), seconds, cancel)
+        _, problem, output = self._ask(self.task("load", spec), seconds, cancel)
         return problem, output
 
-    def _ask(self, process: PolicyProcess, seconds: float, cancel: Event) -> tuple[Any, str | None, str]:
-        answer, failure = None, None
-        try:
-            with Watchdog(cancel) as watchdog:
-                watchdog.alarm = (time.monotonic() + seconds, process.kill)
-                answer = decode_untrusted(process.listen())
-        except PolicyFailure as caught:
-            failure = caught
-        except ValueError as error:
-            failure = PolicyFailure("protocol_error", str(error))
-        finally:
-            status, output = process.end()
+    def _ask(self, task: bytes, seconds: float, cancel: Event) -> tuple[Any, str | None, str]:
+        answer = None
+        with (
+            self.running(task, 0, seconds) as run,
+            Watchdog(cancel, seconds) as watchdog,
+            watchdog.timing(run.process),
+        ):
+            answer = _answer(run.process)
         raise_if_cancelled(cancel)
-        if failure and not failure.detail and status == -signal.SIGKILL:
-            failure.detail = f"It took more than {seconds:g} s."
-        return answer, self.explain(failure, status) if failure else None, self.sanitize(output)
+        return answer, run.detail, run.output
 
-    def explain(self, failure: PolicyFailure, status: int) -> str:
+    def _explain(self, failure: PolicyFailure, status: int) -> str:
         if self.problem and failure.code == "exception":
             return self.problem
         died = f"The Policy's process ended with {ending(status)}. Return an Action from act()."
@@ -85,6 +120,18 @@ class LoadedProgram:
         """Bounded text with Program-relative paths and nothing that a terminal would act on."""
         relative = text.replace(f"{self._folder}/", "").replace(self._folder, ".")
         return _CONTROLS.sub("?", relative[-_TEXT_CHARACTERS:].replace("\r\n", "\n"))
+
+
+def _answer(process: PolicyProcess) -> Any:
+    process.clock.turns = 0.0, time.monotonic()
+    try:
+        return decode_untrusted(process.listen())
+    except ValueError as error:
+        raise PolicyFailure("protocol_error", str(error)) from error
+    except PolicyFailure as failure:
+        if process.clock.has_expired():
+            raise PolicyFailure("timeout", f"It took more than {process.clock.limit:g} s.") from failure
+        raise
 
 
 class Runtime:
@@ -99,7 +146,7 @@ class Runtime:
         return self._loaded is not None and self._loaded.program == program
 
     def load(self, program: Program, cancel: Event) -> LoadedProgram:
-        if self._loaded and self.holds(program) and self._loaded.template.alive:
+        if self._loaded and self.holds(program) and self._loaded.is_intact():
             return self._loaded
         sources = [program.read_bytes(path) for path in program.files if path.endswith(".py")]
         preload = tuple(

@@ -44,13 +44,14 @@ class Scratch:
             os.utime(path, _TIMES)
         self._written = {path: _state(path) for path in sorted(paths)}  # a folder before what it holds
 
+    def is_changed(self) -> bool:
+        try:
+            return any(_state(path) != state for path, state in self._written.items())
+        except OSError:
+            return True
+
     def restore(self) -> None:
         """Undo what the last Policy did. Its process must be gone."""
-        try:
-            if all(_state(path) == state for path, state in self._written.items()):
-                return
-        except OSError:
-            pass
         self.fill(self._files)
 
 

@@ -98,6 +98,11 @@ def adopt_orphans() -> None:
     _prctl(_PR_SET_CHILD_SUBREAPER, 1)
 
 
+def memory_file() -> int:
+    """Portable builds of Python lack `os.memfd_create`."""
+    return _call(_libc.memfd_create, b"output", 1)  # MFD_CLOEXEC
+
+
 def current_core() -> int:
     return _call(_libc.sched_getcpu)
 
