@@ -94,7 +94,7 @@ def test_a_native_deadlock_ends_a_command(command, library):
     name = simulator(DEADLOCK.format(library))
     Path("e.toml").write_text(
         f"benchmarks = [{name!r}]\nrepeats = 1\n[run]\nenvironment_timeout_seconds = 0.3\n"
-        "[agents.idle]\ncommand = 'true'"
+        f"[agents.one]\ncommand = {AGENT!r}"
     )
     hasty = "from evopolicygym._base import supervision as s; s._PING_SECONDS = 0; s.LIFELINE.allow(0.5)"
     words = ("check", name) if command == "check" else ("experiment", "e.toml", "--out", "out")
