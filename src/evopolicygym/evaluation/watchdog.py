@@ -7,11 +7,10 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import ClassVar, Self
+from typing import ClassVar, Protocol, Self
 
 from .._base.activity import Patience
 from .._base.lifeline import LIFELINE
-from .policies.process import PolicyProcess
 
 GRACE_SECONDS = 2  # for an Environment to give way once it is interrupted
 _SIGNAL = signal.SIGURG  # ignored by default, so one that comes late does no harm
@@ -20,6 +19,13 @@ _SETTLING_SECONDS = 0.2  # for a call to end by itself once the Evaluation is ca
 
 class Hung(BaseException):
     """Raised inside an Environment that is past its limit. `except Exception` there does not stop it."""
+
+
+class Timed(Protocol):
+    """A Policy's process."""
+
+    def is_overdue(self) -> bool: ...
+    def kill(self) -> None: ...
 
 
 class Watchdog:
@@ -41,7 +47,7 @@ class Watchdog:
         """A new object for each call of the Environment, and None outside of one."""
         self._cancel, self._environment_seconds, self._on_progress = cancel, environment_seconds, on_progress
         self._tick_seconds = min(0.05, max(0.005, policy_seconds / 50))
-        self._policy: PolicyProcess | None = None
+        self._policy: Timed | None = None
         self._slow: _SlowCall | None = None
         self._due: object = None  # the call that is being interrupted
         self._watched = threading.current_thread()
@@ -72,7 +78,7 @@ class Watchdog:
             self.call = None
 
     @contextmanager
-    def timing(self, policy: PolicyProcess) -> Iterator[None]:
+    def timing(self, policy: Timed) -> Iterator[None]:
         self._policy = policy
         try:
             yield
@@ -92,9 +98,8 @@ class Watchdog:
             else:
                 self._check_environment(call)
 
-    def _check_policy(self, policy: PolicyProcess) -> None:
-        policy.clock.look()
-        if policy.clock.has_expired() or self._cancel.is_set():
+    def _check_policy(self, policy: Timed) -> None:
+        if policy.is_overdue() or self._cancel.is_set():
             with self._lock:
                 if self._policy is policy:  # or its id may be another's
                     policy.kill()

@@ -192,6 +192,10 @@ class PolicyProcess:
                         raise PolicyFailure(code, detail.decode(errors="replace"))
         raise PolicyFailure("protocol_error")
 
+    def is_overdue(self) -> bool:
+        self.clock.look()
+        return self.clock.has_expired()
+
     def kill(self) -> None:
         with suppress(ProcessLookupError):
             os.killpg(self._pid, signal.SIGKILL)
