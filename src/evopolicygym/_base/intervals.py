@@ -8,6 +8,7 @@ from dataclasses import dataclass
 type Bounds = tuple[float | None, float | None]  # the lowest and highest possible value; None: no limit
 
 UPPER_QUANTILE = 0.975
+_FEWEST_FOR_SKEWNESS = 8  # the skewness of fewer values is mostly noise
 
 
 @dataclass(frozen=True)
@@ -18,24 +19,42 @@ class Estimate:
     low: float | None = None
     high: float | None = None
 
+    def within(self, bounds: Bounds | None) -> Estimate:
+        """The interval less what is impossible. A bound that the value itself breaks is no true bound."""
+        if bounds is None or self.low is None or self.high is None:
+            return self
+        low, high = self.low, self.high
+        lowest, highest = bounds
+        if lowest is not None and lowest <= self.value:
+            low = max(low, lowest)
+        if highest is not None and highest >= self.value:
+            high = min(high, highest)
+        return Estimate(self.value, low, high)
+
 
 def mean(values: Sequence[float], bounds: Bounds | None = None) -> Estimate:
-    """Student's interval, stretched on the side of a long tail by the Cornish-Fisher term for skewness.
+    """Student's interval, stretched on the side of a long tail. The order of the values changes nothing.
 
     Equal values get none: a few of them do not show that there is no spread.
     """
+    value = float(statistics.mean(values))  # exact, so rounding never takes it past a bound
     if min(values) == max(values):
-        return Estimate(float(values[0]))
-    n, value, deviation = len(values), statistics.fmean(values), statistics.stdev(values)
-    cubes = math.fsum(((x - value) / deviation) ** 3 for x in values)
-    skewness = cubes * n / ((n - 1) * (n - 2)) if n > 2 else 0.0
+        return Estimate(value)
+    n, deviation = len(values), statistics.stdev(values)
     t, error = student(n - 1), deviation / n**0.5
-    stretch = skewness * (2 * t**2 + 1) / (6 * n**0.5)
-    low, high = value - (t - min(stretch, 0)) * error, value + (t + max(stretch, 0)) * error
+    stretch = 0.0
+    if n >= _FEWEST_FOR_SKEWNESS and deviation:  # the Cornish-Fisher term
+        cubes = math.fsum(((x - value) / deviation) ** 3 for x in values)
+        skewness = cubes * n / ((n - 1) * (n - 2))
+        stretch = skewness * (2 * t**2 + 1) / (6 * n**0.5)
+    below, above = t - min(stretch, 0), t + max(stretch, 0)
+    return Estimate(value, value - below * error, value + above * error).within(bounds)
+
+
+def difference_bounds(bounds: Bounds | None) -> Bounds | None:
+    """Of one value less another."""
     lowest, highest = bounds or (None, None)
-    return Estimate(
-        value, low if lowest is None else max(low, lowest), high if highest is None else min(high, highest)
-    )
+    return None if lowest is None or highest is None else (lowest - highest, highest - lowest)
 
 
 def student(freedom: float) -> float:

@@ -50,8 +50,13 @@ def public_runs(folder: StrPath) -> tuple[list[RunRow], Scrubber]:
     scrub = Scrubber([str(Path(folder).resolve()), str(Path.home()), sys.prefix, *given])
     agents = _labels((row.agent for row in rows), scrub)
     benchmarks = _labels((row.benchmark for row in rows), scrub)
-    rows = [replace(row, agent=agents[row.agent], benchmark=benchmarks[row.benchmark]) for row in rows]
-    return [replace(row, cause=_cause(row, scrub)) for row in rows], scrub
+
+    def public(row: RunRow) -> RunRow:
+        cause = scrub(row.agent_cause) if row.agent_cause else None  # any other may hold a seed
+        labelled = replace(row, agent=agents[row.agent], benchmark=benchmarks[row.benchmark])
+        return replace(labelled, cause=cause, agent_cause=cause)
+
+    return [public(row) for row in rows], scrub
 
 
 def _labels(labels: Iterable[str], scrub: Scrubber) -> dict[str, str]:
@@ -61,9 +66,3 @@ def _labels(labels: Iterable[str], scrub: Scrubber) -> dict[str, str]:
         name = scrub(_CUT_PATH.sub("/", label))
         public[label] = f"{name} #{len(public) + 1}" if name in public.values() else name
     return public
-
-
-def _cause(row: RunRow, scrub: Scrubber) -> str | None:
-    """A fault on the Host's side is told in the Environment's own words, which may hold a seed."""
-    hosts = ("evaluation_failed", "validation_failed", "assessment_failed", "host_failed")
-    return scrub(row.cause) if row.cause and row.reason not in hosts else None

@@ -2,53 +2,108 @@
 
 import csv
 import io
-import re
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, get_args
 
 from .._base.files import replace_file
 from .._base.intervals import Estimate
-from .._base.text import not_a_formula, one_line
-from .rows import Status
-from .standings import Cell, Leaderboard
-
-Table = list[list[str]]  # the first row is the header
+from .._base.text import not_a_formula
+from ..record.experiment import RANDOM
+from .caveats import provenance_differences
+from .cells import Cell
+from .markup import LATEX_HEAD, Table, latex, markdown, markdown_list, markdown_text
+from .run_row import Status
+from .standings import Leaderboard, Standing
+from .verdict import experiment_verdict
 
 _SCORES = "Mean held-out score, with its 95% interval. IQM: the interquartile mean of the normalised scores."
 _BEATS = "The probability that a Run of the row beats a Run of the column, with its 95% interval."
+_FEEDBACK = (
+    "What Feedback added, on the held-out Episodes, with 95% intervals. Gain: the final Program over the "
+    "first Submission. Positive is better. Reward: 0 is random play, and 1 the top of the scale."
+)
 _MARKS: dict[Status, str] = {"host_picked": "Host-picked", "no_submission": "with no Submission"}
 
 
-def tables(board: Leaderboard) -> list[tuple[str, Table]]:
-    """The scores and, where two Agents can be compared, who beats whom. Each comes with its caption."""
-    scores = [["Benchmark", *board.agents]]
-    for name, direction in board.benchmarks.items():
-        label = f"{name} (lower is better)" if direction == "minimize" else name
-        scores.append([label, *(_cell(board.cells.get((agent, name))) for agent in board.agents)])
+def tables(board: Leaderboard) -> list[Table]:
+    """The scores and, where they are known, who beats whom and what Feedback added."""
+    return [table for table in (scores_table(board), beats_table(board), feedback_table(board)) if table]
+
+
+def scores_table(board: Leaderboard) -> Table:
     standings = board.standings
-    scores.append(["IQM", *(_interval(s.interquartile_mean, ".2f") for s in standings)])
-    scores.append(["Rank score", *(_number(s.rank_score, ".3f") for s in standings)])
-    scores.append(["Runs", *(str(sum(s.statuses.values()) or "-") for s in standings)])
+    rows = [["Benchmark", *board.agents]]
+    for name in board.benchmarks:
+        rows.append([_benchmark(board, name), *(_cell(board.cells.get((a, name))) for a in board.agents)])
+    rows.append(["IQM", *(_interval(s.interquartile_mean, ".2f") for s in standings)])
+    if any(s.gain for s in standings):
+        rows.append(["IQM of gain", *(_interval(s.gain, ".2f") for s in standings)])
+    if any(s.over_blind for s in standings):
+        rows.append(["IQM over blind", *(_interval(s.over_blind, ".2f") for s in standings)])
+    if any(s.reward is not None for s in standings):
+        rows.append(["Reward", *(_number(s.reward, ".2f") for s in standings)])
+    rows.append(["Rank score", *(_number(s.rank_score, ".3f") for s in standings)])
+    rows.append(["Runs", *(str(sum(s.statuses.values()) or "-") for s in standings)])
     if any(s.cost_usd is not None for s in standings):
-        scores.append(["Cost (USD)", *(_number(s.cost_usd, ".2f") for s in standings)])
-    if not board.beats:
-        return [(_SCORES, scores)]
-    compared = [standing.agent for standing in standings if standing.rank_score is not None]
-    pairs = [[a, *(_interval(board.beats.get((a, b)), ".2f") for b in compared)] for a in compared]
-    return [(_SCORES, scores), (_BEATS, [["Beats", *compared], *pairs])]
+        rows.append(["Cost (USD)", *(_number(s.cost_usd, ".2f") for s in standings)])
+    return Table(_SCORES, rows)
+
+
+def beats_table(board: Leaderboard) -> Table | None:
+    compared = [standing.agent for standing in board.standings if standing.rank_score is not None]
+    rows = [[a, *(_interval(board.beats.get((a, b)), ".2f") for b in compared)] for a in compared]
+    return Table(_BEATS, [["Beats", *compared], *rows]) if rows else None
+
+
+def feedback_table(board: Leaderboard) -> Table | None:
+    if not any(cell.first or cell.reward or cell.over_blind for cell in board.cells.values()):
+        return None
+    rows = [["Benchmark", "Agent", "Random", "First", "Final", "Top", "Gain", "Over blind", "Reward"]]
+    for name in board.scored:
+        random, top = board.cells.get((RANDOM, name)), board.tops.get(name)
+        for cell in board.column(name):
+            if cell.agent == RANDOM:
+                continue
+            means = [
+                _point(estimate) for estimate in (random.mean if random else None, cell.first, cell.mean)
+            ]
+            figures = [_score(cell.gain), _score(cell.over_blind), _interval(cell.reward, ".2f")]
+            top_score = _score(None if top is None else Estimate(top))
+            rows.append([_benchmark(board, name), cell.agent, *means, top_score, *figures])
+    if not any(cell.over_blind for cell in board.cells.values()):
+        place = rows[0].index("Over blind")
+        rows = [row[:place] + row[place + 1 :] for row in rows]
+    return Table(_FEEDBACK, rows)
+
+
+def _benchmark(board: Leaderboard, name: str) -> str:
+    notes = ["lower is better"] if board.benchmarks[name] == "minimize" else []
+    if any(row.same_episode for row in board.runs if row.benchmark == name):
+        notes.append("nothing held out")
+    return _annotated(name, notes)
 
 
 def _cell(cell: Cell | None) -> str:
     if not cell:
         return "-"
-    marks = [f"{n} {_MARKS.get(name, name)}" for name, n in cell.statuses.items() if name != "finished"]
-    if len(cell.scores) == 1 and cell.statuses:
-        marks.insert(0, "one Run")
-    largest = max((abs(x) for x in _numbers(cell.mean) if x is not None), default=0)
-    decimals = max(3 - int(f"{largest:e}".partition("e")[2]), 0)  # four digits of the largest
-    text = _interval(cell.mean, f".{decimals}f" if decimals < 8 and largest < 1e7 else ".4g")
-    return f"{text} ({', '.join(marks)})" if marks else text
+    marks = ["one Run"] if len(cell.scores) == 1 and cell.statuses else []
+    marks += [f"{n} {_MARKS.get(name, name)}" for name, n in cell.statuses.items() if name != "finished"]
+    return _annotated(_score(cell.mean), [*marks, *cell.weaknesses])
+
+
+def _annotated(text: str, notes: list[str]) -> str:
+    return f"{text} ({', '.join(notes)})" if notes else text
+
+
+def _score(estimate: Estimate | None) -> str:
+    """With as many decimals as give four digits of its largest number."""
+    largest = max((abs(x) for x in _numbers(estimate) if x is not None), default=0)
+    decimals = max(3 - int(f"{largest:e}".partition("e")[2]), 0)
+    return _interval(estimate, f".{decimals}f" if decimals < 8 and largest < 1e7 else ".4g")
+
+
+def _point(estimate: Estimate | None) -> str:
+    return _score(Estimate(estimate.value) if estimate else None)
 
 
 def _numbers(estimate: Estimate | None) -> tuple[float | None, ...]:
@@ -64,30 +119,53 @@ def _number(value: float | None, form: str) -> str:
     return "-" if value is None else f"{value:z{form}}"
 
 
+def columns(name: str, estimate: Estimate | None) -> dict[str, float | None]:
+    return dict(zip((name, f"{name}_low", f"{name}_high"), _numbers(estimate), strict=True))
+
+
 def records(board: Leaderboard) -> list[dict[str, Any]]:
     """The lines of `leaderboard.csv`: one for each cell, with its Agent's aggregates."""
-
-    def columns(name: str, estimate: Estimate | None) -> dict[str, float | None]:
-        return dict(zip((name, f"{name}_low", f"{name}_high"), _numbers(estimate), strict=True))
-
+    facts = {name: _benchmark_facts(board, name) for name in board.benchmarks}
     return [
-        {
-            "agent": cell.agent,
-            "benchmark": name,
-            "direction": direction,
-            "scores": len(cell.scores),
-            **columns("mean", cell.mean),
-            "interval_over": cell.interval_over,
-            **columns("normalised", cell.normalised),
-            **{status: cell.statuses.get(status, 0) for status in get_args(Status.__value__)},
-            "mean_cost_usd": cell.cost_usd,
-            **columns("agent_iqm", standing.interquartile_mean),
-            "agent_rank_score": standing.rank_score,
-        }
+        _record(board, standing, cell) | facts[name]
         for standing in board.standings
-        for name, direction in board.benchmarks.items()
+        for name in board.benchmarks
         if (cell := board.cells.get((standing.agent, name)))
     ]
+
+
+def _record(board: Leaderboard, standing: Standing, cell: Cell) -> dict[str, Any]:
+    return {
+        "agent": cell.agent,
+        "benchmark": cell.benchmark,
+        "direction": board.benchmarks[cell.benchmark],
+        "scores": len(cell.scores),
+        **columns("mean", cell.mean),
+        "interval_over": cell.interval_over,
+        **columns("normalised", cell.normalised),
+        **{status: cell.statuses.get(status, 0) for status in get_args(Status.__value__)},
+        "mean_cost_usd": cell.cost_usd,
+        **columns("agent_iqm", standing.interquartile_mean),
+        "agent_rank_score": standing.rank_score,
+        "blind": standing.blind,
+        **columns("first", cell.first),
+        **columns("gain", cell.gain),
+        **columns("over_blind", cell.over_blind),
+        **columns("reward", cell.reward),
+        **columns("agent_gain", standing.gain),
+        **columns("agent_over_blind", standing.over_blind),
+        "agent_reward": standing.reward,
+        "weaknesses": "; ".join(cell.weaknesses),
+    }
+
+
+def _benchmark_facts(board: Leaderboard, name: str) -> dict[str, Any]:
+    rows = [row for row in board.runs if row.benchmark == name]
+    return {
+        "top": board.tops.get(name),
+        "same_episode": any(row.same_episode for row in rows),
+        "provenance_differs": "; ".join(provenance_differences([r for r in rows if r.score is not None])),
+    }
 
 
 def to_csv(board: Leaderboard) -> str:
@@ -100,55 +178,16 @@ def to_csv(board: Leaderboard) -> str:
 
 
 def to_markdown(board: Leaderboard) -> str:
-    def escaped(text: str) -> str:
-        # Square brackets stay readable; what would make a link of them does not.
-        return re.sub(r"[\\`*_<>|&~$#]|(?<=\])[(:]|:(?=//)", r"\\\g<0>", one_line(text))
-
-    parts = []
-    for caption, (header, *rows) in tables(board):
-        lines = [map(escaped, header), ["---"] * len(header), *(map(escaped, row) for row in rows)]
-        parts += [caption, "\n".join(f"| {' | '.join(line)} |" for line in lines)]
-    parts.append("\n".join(f"- {escaped(warning)}" for warning in board.warnings))
-    return "\n\n".join(filter(None, parts)) + "\n"
-
-
-_LATEX = {
-    **{character: f"\\{character}" for character in "&%$#_{}"},
-    **{character: f"{{{character}}}" for character in "[]*"},  # a row's end would take these as its own
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-}
+    parts = [markdown_text(experiment_verdict(board)), *map(markdown, tables(board))]
+    return "\n\n".join(filter(None, [*parts, markdown_list(board.warnings)])) + "\n"
 
 
 def to_latex(board: Leaderboard) -> str:
-    """Tables for `\\input`, which need the packages booktabs and graphicx."""
-
-    def escaped(text: str) -> str:
-        return re.sub(r"(?<![\w-])-(?=\d)", "$-$", one_line(text).translate(str.maketrans(_LATEX)))
-
-    def line(row: Sequence[str]) -> str:
-        return " & ".join(map(escaped, row)) + r" \\"
-
-    lines, notes = [r"% Needs \usepackage{booktabs,graphicx}."], board.warnings
-    for number, (caption, (header, *rows)) in enumerate(tables(board), 1):
-        lines += [
-            r"\begin{table}",
-            r"\centering",
-            rf"\caption{{{escaped(caption)}}}",
-            rf"\label{{tab:leaderboard-{number}}}",
-            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-            rf"\begin{{tabular}}{{l{'r' * (len(header) - 1)}}}",
-            *(r"\toprule", line(header), r"\midrule", *map(line, rows), r"\bottomrule"),
-            r"\end{tabular}}",
-            *(rf"\par{{\footnotesize\raggedright {escaped(note)}\par}}" for note in notes),
-            r"\end{table}",
-        ]
-        notes = ()
-    return "\n".join(lines) + "\n"
+    """Tables for `\\input`, which need the packages booktabs and graphicx. The first has the warnings."""
+    first, *others = tables(board)
+    parts = [LATEX_HEAD, latex(first, "leaderboard-1", board.warnings)]
+    parts += [latex(table, f"leaderboard-{number}") for number, table in enumerate(others, 2)]
+    return "\n".join(parts) + "\n"
 
 
 def write_tables(board: Leaderboard, folder: Path) -> None:
