@@ -1,13 +1,15 @@
 """The lines of a Run's journal.
 
-A change after which stored lines no longer read needs a new `FORMAT` and a migration.
+A new field has a default, which stands for what older records left unsaid. Anything else that older lines
+need is made up for in `migrations.py`.
 """
 
 import re
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
+from .._base.intervals import Bounds, Estimate
 from ..artifacts import ArtifactRetention
 from ..results import EpisodeSummary, RunTerminalReason, ScoreDirection
 from .config import RunConfig
@@ -59,6 +61,26 @@ class StoredBenchmark(Struct, frozen=True):
     environment_parameters: dict[str, Any]
     environment_digest: Digest
 
+    def essentials(self) -> dict[str, Any]:
+        """All that changes play or score. Prose, which may be reworded, is left out."""
+        fields = structs.asdict(self)
+        del fields["description"]
+        described = ("observation_space", "action_space", "metadata")
+        return fields | {name: _without_prose(fields[name]) for name in described}
+
+
+def _without_prose(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_without_prose(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _without_prose(item) for key, item in value.items() if not _is_prose(item)}
+    return None if _is_prose(value) else value
+
+
+def _is_prose(value: Any) -> bool:
+    """Two words in a row. A name, or a text space's characters, has none."""
+    return isinstance(value, str) and bool(re.search(r"\w[,.:;]? +\w", value))
+
 
 class Origin(Struct, frozen=True, kw_only=True):
     """The names by which the command line finds the Benchmark and the Agent again."""
@@ -71,10 +93,49 @@ class Origin(Struct, frozen=True, kw_only=True):
 
 
 class Confined(Struct, frozen=True):
-    """`sandbox` holds the fields of a SandboxExecution, or None for the unsafe mode."""
-
     sandbox: dict[str, Any] | None
+    """The back end's settings; None if it confines nothing."""
     enforced: tuple[str, ...]
+    backend: str = ""
+    defaults: tuple[str, ...] = ()
+    """The settings that the operator left as they were."""
+
+
+class Provenance(Struct, frozen=True):
+    """Where a Host ran. A difference in any of it can change an Episode."""
+
+    python: str
+    processor: str
+    packages: dict[str, str]
+    """The versions of NumPy, the Benchmark's package and its simulator."""
+
+    def by_name(self) -> dict[str, str]:
+        return {"Python": self.python, **self.packages, "processor": self.processor}
+
+    def differences(self, now: Provenance) -> list[str]:
+        before, after = self.by_name(), now.by_name()
+        return [
+            f"{name} was {was} and is {after[name]}"
+            for name, was in before.items()
+            if after.get(name, was) != was
+        ]
+
+
+class CurvePoint(Struct, frozen=True):
+    episodes_spent: int
+    submission_id: SubmissionId
+    score: float
+
+
+class Figures(Struct, frozen=True):
+    """What Feedback added, on the held-out Episodes. None: it is unknown, or there is no such thing."""
+
+    first_score: float | None = None
+    random_score: float | None = None
+    top_score: float | None = None
+    gain: Estimate | None = None
+    reward: float | None = None
+    curve: tuple[CurvePoint, ...] | None = None
 
 
 def _name(class_name: str) -> str:
@@ -96,11 +157,25 @@ class RunStarted(Event):
     skills: dict[str, StoredSnapshot]
     execution: Confined
     origin: Origin
+    provenance: Provenance | None = None
+    label: str | None = None
+    """The operator's name for a Benchmark whose id tells the Agent less."""
+    private_options: dict[str, int] = {}
+    """Such as a World's task number. They are kept like the seed."""
+    target: float | None = None
+    score_range: Bounds = (None, None)
+    same_episode: bool = False
+    """Whether every seed played the same Episode, so that nothing is held out."""
+    repeats: bool = True
+    """False if one Episode came out differently when it was played twice."""
+    driven: bool = False
+    """Whether the Agent was the caller's own code, which nothing confined."""
 
 
 class RunResumed(Event):
     version: str
     execution: Confined
+    provenance: Provenance | None = None
 
 
 class AgentStarted(Event):
@@ -115,15 +190,23 @@ class AgentWorking(Event):
     """Marks the time, so that a killed Host does not give the Agent its time again."""
 
 
+class AgentPaused(Event):
+    """The Host stood still, as after Ctrl-Z, and so did the Agent. That is nobody's time."""
+
+    seconds: float
+
+
 class HostRefused(Event):
     host: str
 
 
 class EvaluationProgressed(Event):
     stage: Stage
-    submission_id: SubmissionId
+    submission_id: str
+    """Or the name of a reference, such as "random"."""
     done: int
     total: int
+    failures: int = 0
 
 
 class SubmissionPublished(Event):
@@ -135,6 +218,8 @@ class SubmissionPublished(Event):
     episodes_remaining: int
     evaluation: StoredEvaluation
     artifacts: tuple[StoredArtifact, ...]
+    note: str = ""
+    """The Agent's own reason for it."""
 
 
 class CandidatesNamed(Event):
@@ -155,6 +240,13 @@ class CandidateValidated(Event):
     evaluation: StoredEvaluation
 
 
+class CandidateDropped(Event):
+    """Its Validation ended in a fault of the Benchmark, and the Run was closed without it."""
+
+    submission_id: SubmissionId
+    cause: str
+
+
 class CandidateSelected(Event):
     submission_id: SubmissionId
 
@@ -162,6 +254,18 @@ class CandidateSelected(Event):
 class ProgramAssessed(Event):
     submission_id: SubmissionId
     evaluation: StoredEvaluation
+
+
+class ReferenceAssessed(Event):
+    """`name` is "random", "expert" or a Submission's id. A fault leaves a `cause` and no `evaluation`."""
+
+    name: str
+    evaluation: StoredEvaluation | None
+    cause: str | None = None
+
+
+class RunMeasured(Event):
+    figures: Figures
 
 
 class RunEnded(Event):
@@ -175,13 +279,17 @@ type AnyEvent = (
     | RunResumed
     | AgentStarted
     | AgentWorking
+    | AgentPaused
     | HostRefused
     | EvaluationProgressed
     | SubmissionPublished
     | CandidatesNamed
     | AgentEnded
     | CandidateValidated
+    | CandidateDropped
     | CandidateSelected
     | ProgramAssessed
+    | ReferenceAssessed
+    | RunMeasured
     | RunEnded
 )

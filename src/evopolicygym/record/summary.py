@@ -4,17 +4,14 @@ from typing import Any
 
 import msgspec
 
-from .events import FORMAT, StoredEvaluation
+from .events import FORMAT, Figures, StoredEvaluation
 from .state import RunState
 
 
 def run_document(state: RunState) -> dict[str, Any]:
-    started, ended, candidates, final = (
-        state.started,
-        state.ended,
-        state.candidates,
-        state.final_submission_id,
-    )
+    started, ended, candidates = state.started, state.ended, state.candidates
+    final, execution = state.final_submission_id, state.executions[-1]
+    figures = state.figures or Figures()
     document = {
         "schema": FORMAT,
         "version": started.version,
@@ -27,8 +24,12 @@ def run_document(state: RunState) -> dict[str, Any]:
         "host_picked": bool(candidates and candidates.host_picked),
         "config": state.config,
         "benchmark": started.benchmark,
+        "label": started.label,
+        "private_options": started.private_options,
+        "same_episode": started.same_episode,
         "agent": _agent(state),
-        "execution": {"sandbox": state.executions[-1].sandbox, "enforced": state.enforced},
+        "execution": {"backend": execution.backend, "sandbox": execution.sandbox, "enforced": state.enforced},
+        "provenance": state.provenances,
         "skills": {name: skill.digest for name, skill in started.skills.items()},
         "initial_program_digest": started.initial_program.digest,
         "submissions": [
@@ -43,13 +44,10 @@ def run_document(state: RunState) -> dict[str, Any]:
             }
             for name, entry in state.submissions.items()
         ],
-        "validation": {
-            "candidates": [_private(state, *entry) for entry in state.validated.items()],
-            "selected_submission_id": final,
-        }
-        if state.validated
-        else None,
-        "assessment": _private(state, final, state.assessment) if final and state.assessment else None,
+        "validation": _validation(state) if state.validated else None,
+        "assessment": _assessment(state, figures),
+        "reward": figures.reward,
+        "curve": figures.curve,
     }
     return msgspec.json.decode(msgspec.json.encode(document))  # type: ignore[no-any-return]
 
@@ -62,12 +60,33 @@ def _agent(state: RunState) -> dict[str, Any]:
         "hosts": last.hosts if last else [],
         "paths": last.paths if last else [],
         "refused_hosts": list(dict.fromkeys(state.refused_hosts)),
+        "confined": bool(state.enforced) and not state.driven,
         "starts": len(state.attempts),
         "seconds": round(state.agent_seconds, 3),
         "usage": state.usage,
         "models": list(dict.fromkeys(m for a in state.attempts if a.ended for m in a.ended.report.models)),
         "exit_status": state.last_exit and state.last_exit.exit_status,
         "failure": state.last_exit and state.last_exit.report.failure,
+    }
+
+
+def _validation(state: RunState) -> dict[str, Any]:
+    candidates = [_private(state, *entry) for entry in state.validated.items()]
+    return {
+        "candidates": candidates,
+        "dropped_submission_ids": state.dropped,
+        "selected_submission_id": state.final_submission_id,
+    }
+
+
+def _assessment(state: RunState, figures: Figures) -> dict[str, Any] | None:
+    if not (state.final_submission_id and state.assessment):
+        return None
+    return _private(state, state.final_submission_id, state.assessment) | {
+        "first_score": figures.first_score,
+        "random_score": figures.random_score,
+        "top_score": figures.top_score,
+        "gain": figures.gain,
     }
 
 
