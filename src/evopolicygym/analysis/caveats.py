@@ -13,7 +13,7 @@ NOTHING_HELD_OUT = "Nothing was held out, as every seed plays the same Episode, 
 
 _WEAKNESSES = {
     "no sandbox": "There was no sandbox, so an Agent could have read the held-out Episodes",
-    "caller not confined": "The caller of a driven Run was not confined, and could read the held-out Episodes",
+    "caller not confined": "A driven Run's caller was not confined, and could have read the held-out Episodes",
     "files waived": "The promise on files was waived, so an Agent could have read the held-out Episodes",
     "network waived": "The promise on the network was waived, so an Agent could reach any host",
     "signals waived": "The promise on signals was waived, so an Agent could signal the Host",
@@ -101,7 +101,7 @@ def terms_caveats(rows: Sequence[RunRow]) -> Iterator[str]:
     for differences, benchmarks in mixed.items():
         yield f"Runs from different set-ups ({differences}) are compared or pooled: {listed(benchmarks)}."
     if uneven:
-        yield f"The Agents did not all meet the same tasks, so a difference may be the tasks': {listed(uneven)}."
+        yield f"The Agents did not all meet the same tasks, which may decide a lead: {listed(uneven)}."
 
 
 def provenance_differences(rows: Sequence[RunRow]) -> list[str]:

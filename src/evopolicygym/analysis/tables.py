@@ -119,7 +119,7 @@ def _number(value: float | None, form: str) -> str:
     return "-" if value is None else f"{value:z{form}}"
 
 
-def columns(name: str, estimate: Estimate | None) -> dict[str, float | None]:
+def estimate_columns(name: str, estimate: Estimate | None) -> dict[str, float | None]:
     return dict(zip((name, f"{name}_low", f"{name}_high"), _numbers(estimate), strict=True))
 
 
@@ -140,20 +140,20 @@ def _record(board: Leaderboard, standing: Standing, cell: Cell) -> dict[str, Any
         "benchmark": cell.benchmark,
         "direction": board.benchmarks[cell.benchmark],
         "scores": len(cell.scores),
-        **columns("mean", cell.mean),
+        **estimate_columns("mean", cell.mean),
         "interval_over": cell.interval_over,
-        **columns("normalised", cell.normalised),
+        **estimate_columns("normalised", cell.normalised),
         **{status: cell.statuses.get(status, 0) for status in get_args(Status.__value__)},
         "mean_cost_usd": cell.cost_usd,
-        **columns("agent_iqm", standing.interquartile_mean),
+        **estimate_columns("agent_iqm", standing.interquartile_mean),
         "agent_rank_score": standing.rank_score,
         "blind": standing.blind,
-        **columns("first", cell.first),
-        **columns("gain", cell.gain),
-        **columns("over_blind", cell.over_blind),
-        **columns("reward", cell.reward),
-        **columns("agent_gain", standing.gain),
-        **columns("agent_over_blind", standing.over_blind),
+        **estimate_columns("first", cell.first),
+        **estimate_columns("gain", cell.gain),
+        **estimate_columns("over_blind", cell.over_blind),
+        **estimate_columns("reward", cell.reward),
+        **estimate_columns("agent_gain", standing.gain),
+        **estimate_columns("agent_over_blind", standing.over_blind),
         "agent_reward": standing.reward,
         "weaknesses": "; ".join(cell.weaknesses),
     }

@@ -37,3 +37,14 @@ def listed(names: Iterable[str], most: int = 6) -> str:
     unique = list(dict.fromkeys(names))
     shown = "; ".join(unique[:most])
     return f"{shown}; and {len(unique) - most} more" if len(unique) > most else shown
+
+
+def words(name: str) -> str:
+    """Of a status, a reason or a kind."""
+    return name.replace("_", " ").replace("host picked", "Host-picked")
+
+
+def dollars(usd: float | None) -> str:
+    if usd is None:
+        return "unknown"
+    return f"${usd:.2g}" if 0 < usd < 0.1 else f"${usd:,.2f}"

@@ -11,7 +11,7 @@ from ..analysis.privacy import public_runs
 from ..authoring.contract import Benchmark
 from ..errors import ConfigError, suggestion
 from ..record import Record
-from ..run.reopen import recorded_benchmark
+from ..run.installed import installed_benchmark
 from .histories import write_histories
 from .source import Source
 from .tables import write_csv, write_parquet
@@ -28,13 +28,14 @@ def export(
     *,
     held_out: bool = True,
     with_seeds: bool = False,
-    benchmark_of: Callable[[Record], Benchmark] = recorded_benchmark,
+    benchmark_of: Callable[[Record], Benchmark] = installed_benchmark,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> dict[str, int]:
     """Write the Runs under `folder` into the new folder `out`. Return each output's name and count of items.
 
     Without `held_out`, only training Episodes are written; a Run's held-out score still is.
-    Minari's observations come from replays, on the Benchmark that `benchmark_of` builds.
+    Minari's observations come from replays, on the Benchmark that `benchmark_of` builds. By default that
+    is an installed one, and never code that a record names.
     """
     formats = dict.fromkeys([formats] if isinstance(formats, str) else formats)  # type: ignore[list-item]
     for name in formats:

@@ -2,6 +2,7 @@
 
 import base64
 import json
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +10,11 @@ import msgspec
 
 from .._base.json_values import to_json
 from ..agents.transcript import read_transcript
-from ..analysis.edits import Change, Edit, edits, text_of
+from ..analysis.edits import Change, Edit, changes_between, edits, kind_of_all
+from ..analysis.kinds import text_of
 from ..analysis.privacy import Scrubber
 from ..record import Record
-from .source import Source
+from .source import Source, curve_points
 
 SCHEMA = "evopolicygym/history/v1"
 
@@ -29,10 +31,19 @@ def write_histories(source: Source, folder: Path) -> dict[str, int]:
                 "status": row.status,
                 "direction": row.direction,
                 "initial_program": [_file(path, initial.read_bytes(path), scrub) for path in initial.files],
-                "submissions": [_submission(record, edit, scrub) for edit in edits(record)],
+                "submissions": list(_submissions(record, scrub)),
                 "candidate_submission_ids": state.candidates.submission_ids if state.candidates else (),
                 "final_submission_id": state.final_submission_id,
                 "held_out_score": row.score,
+                "first_score": row.first_score,
+                "random_score": row.random_score,
+                "top_score": row.top_score,
+                "gain": row.gain,
+                "reward": row.reward,
+                "curve": curve_points(record),
+                "blind": row.blind,
+                "same_episode": row.same_episode,
+                "weaknesses": row.weaknesses,
                 "starts": [_start(start, scrub) for start in starts],
             }
             file.write(msgspec.json.encode(history) + b"\n")
@@ -40,16 +51,31 @@ def write_histories(source: Source, folder: Path) -> dict[str, int]:
     return {"histories.jsonl": count}
 
 
-def _submission(record: Record, edit: Edit, scrub: Scrubber) -> dict[str, Any]:
+def _submissions(record: Record, scrub: Scrubber) -> Iterator[dict[str, Any]]:
+    """Files and diffs lead from each Submission to the next, whichever Program the edit came from."""
+    before = record.state.started.initial_program
+    for edit in edits(record):
+        after = record.state.submissions[edit.submission_id].program
+        yield _submission(record, edit, changes_between(record, before, after), scrub)
+        before = after
+
+
+def _submission(record: Record, edit: Edit, changes: Sequence[Change], scrub: Scrubber) -> dict[str, Any]:
     submission = record.state.submissions[edit.submission_id]
     evaluation = submission.evaluation
     told = record.state.config.policy_details  # a history holds no more than the Agent was told
     return {
         "submission_id": edit.submission_id,
         "program_digest": submission.program.digest,
-        "edit": edit.kind,
-        "files": [_file(change.path, change.after, scrub) for change in edit.changes],
-        "diff": scrub("".join(map(_patch, edit.changes))),
+        "edit": kind_of_all(changes),
+        "origin": {
+            "submission_id": edit.came_from,
+            "edit": edit.kind,
+            "change": edit.effect,
+            "shared_episodes": edit.shared_episodes,
+        },
+        "files": [_file(change.path, change.after, scrub) for change in changes],
+        "diff": scrub("".join(map(_patch, changes))),
         "score": evaluation.score,
         "content": scrub(json.dumps(to_json(record.content(evaluation)))),
         "episodes": [

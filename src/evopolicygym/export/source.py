@@ -6,7 +6,8 @@ from functools import cached_property
 from typing import Any
 
 from ..analysis.privacy import Scrubber
-from ..analysis.rows import RunRow
+from ..analysis.run_row import RunRow
+from ..analysis.scores import held_out_curve
 from ..record import Record
 from ..record.episodes import RecordedEvaluation, evaluations
 
@@ -40,3 +41,9 @@ class Source:
 def is_held_out(evaluation: RecordedEvaluation) -> bool:
     """Validation's Episodes too: the Agent never saw them."""
     return evaluation.stage != "submission"
+
+
+def curve_points(record: Record) -> list[dict[str, Any]]:
+    """The held-out curve, as `run.json` has it."""
+    picks = held_out_curve(record.state)
+    return [{"episodes_spent": p.spent, "submission_id": p.submission_id, "score": p.score} for p in picks]

@@ -2,7 +2,7 @@
 
 import csv
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
 from itertools import islice, zip_longest
 from pathlib import Path
@@ -11,8 +11,9 @@ from typing import Any
 from .._base.json_values import to_json
 from .._base.text import not_a_formula
 from ..analysis.edits import edits
-from ..analysis.scores import stage_scores
-from .source import Source, is_held_out
+from ..analysis.scores import held_out, spent_by, stage_scores
+from ..analysis.tables import estimate_columns
+from .source import Source, curve_points, is_held_out
 
 Rows = Iterator[dict[str, Any]]
 _BATCH = 2**16
@@ -22,16 +23,20 @@ _KEYS = "run:int64 agent benchmark repeat:int64"
 _RUNS = """status reason score:double random_score:double direction policy_failures:int64 budget:int64
     episodes_spent:int64 submissions:int64 agent_seconds:double cost_usd:double input_tokens:int64
     output_tokens:int64 training_score:double validation_score:double final_submission_id program_digest
-    benchmark_id environment_digest sandbox agent_terms"""
+    benchmark_id environment_digest sandbox agent_terms first_score:double top_score:double gain:double
+    gain_low:double gain_high:double reward:double blind:bool same_episode:bool draw:int64 task:int64
+    setbacks:int64 weaknesses provenance"""
 _SUBMISSIONS = """submission_id program_digest edit episodes:int64 episodes_spent:int64 score:double
-    policy_failures:int64 candidate:bool final:bool"""
+    policy_failures:int64 candidate:bool final:bool came_from change:double shared_episodes:int64
+    held_out_score:double"""
+_CURVES = "episodes_spent:int64 submission_id score:double"
 _EPISODES = """stage held_out:bool submission_id episode:int64 status reward:double score:double steps:int64
     failure"""
 
 
 def _runs(source: Source) -> Rows:
     for keys, row, record in source.runs:
-        found = vars(row) | keys
+        found = vars(row) | keys | estimate_columns("gain", row.gain)
         if record:
             state, final = record.state, record.state.final_submission_id
             stages = {stage: own.score.value for stage, own in stage_scores(record).items()}
@@ -44,9 +49,18 @@ def _runs(source: Source) -> Rows:
                 "environment_digest": state.started.benchmark.environment_digest,
                 "sandbox": row.contest_terms["sandbox"],
                 "seed": str(state.seed),
+                "private_options": _json(state.started.private_options),
             }
         terms = {name: source.scrub(value) for name, value in row.agent_terms.items()}
-        yield found | {"agent_terms": json.dumps(terms) if terms else None}
+        yield found | {
+            "agent_terms": _json(terms),
+            "weaknesses": "; ".join(row.weaknesses),
+            "provenance": _json(row.provenance),
+        }
+
+
+def _json(mapping: Mapping[str, Any] | None) -> str | None:
+    return json.dumps(mapping) if mapping else None
 
 
 def _submissions(source: Source) -> Rows:
@@ -59,12 +73,21 @@ def _submissions(source: Source) -> Rows:
                 "program_digest": submission.program.digest,
                 "edit": edit.kind,
                 "episodes": len(submission.episode_indices),
-                "episodes_spent": state.config.episode_budget - submission.episodes_remaining,
+                "episodes_spent": spent_by(state, name),
                 "score": submission.evaluation.score,
                 "policy_failures": submission.evaluation.policy_failures,
                 "candidate": bool(state.candidates and name in state.candidates.submission_ids),
                 "final": name == state.final_submission_id,
+                "came_from": edit.came_from,
+                "change": edit.effect,
+                "shared_episodes": edit.shared_episodes,
+                "held_out_score": played.stored.score if (played := held_out(state, name)) else None,
             }
+
+
+def _curves(source: Source) -> Rows:
+    for keys, _, record in source.recorded():
+        yield from (keys | point for point in curve_points(record))
 
 
 def _episodes(source: Source) -> Rows:
@@ -88,9 +111,10 @@ def _episodes(source: Source) -> Rows:
 
 
 _TABLES: dict[str, tuple[Callable[[Source], Rows], str, str]] = {
-    "runs": (_runs, _RUNS, "seed"),
+    "runs": (_runs, _RUNS, "seed private_options"),
     "submissions": (_submissions, _SUBMISSIONS, ""),
     "episodes": (_episodes, _EPISODES, "environment_seed policy_seed scenario"),
+    "curves": (_curves, _CURVES, ""),
 }
 
 

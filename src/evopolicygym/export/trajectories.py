@@ -54,7 +54,7 @@ def write_minari(
             for episode in evaluation.episodes(record):
                 if episode.trajectory.actions:  # Minari has no Episode without a step
                     if id not in storages:
-                        storages[id] = _storage(folder / "minari", id, benchmark, source)
+                        storages[id] = _storage(folder / "minari", id, benchmark, source, record)
                     facts = shared | {"episode": episode.number, "failure": episode.summary.failure or ""}
                     _add(storages[id], _buffer(benchmark, episode.trajectory, source.with_seeds), facts)
                 progress(done := done + 1, total)
@@ -68,7 +68,7 @@ def _name(label: str, names: dict[str, str]) -> str:
     return f"{name}_{len(names) + 1}" if name in names.values() else name
 
 
-def _storage(root: Path, id: str, benchmark: GymBenchmark, source: Source) -> MinariStorage:
+def _storage(root: Path, id: str, benchmark: GymBenchmark, source: Source, record: Record) -> MinariStorage:
     (root / id).mkdir(parents=True)
     storage = MinariStorage.new(
         root / id / "data",
@@ -80,13 +80,19 @@ def _storage(root: Path, id: str, benchmark: GymBenchmark, source: Source) -> Mi
         f"Episodes of Programs that Agents wrote for {source.scrub(benchmark.spec.id)}, replayed from Runs."
     )
     metadata = {"dataset_id": id, "minari_version": minari.__version__, "description": about}
-    with closing(benchmark.make_gymnasium(0)) as env, suppress(TypeError, ValueError):
-        # An environment that was built from a class has no name by which Minari could build it again.
-        spec = env.spec or benchmark.env_spec
-        spec = dataclasses.replace(spec, max_episode_steps=benchmark.spec.max_episode_steps)
-        metadata["env_spec"] = source.scrub(spec.to_json())
+    if source.with_seeds or not record.state.started.private_options:  # which a spec would give away
+        metadata |= _env_spec(benchmark, source)
     storage.update_metadata(metadata)
     return storage
+
+
+def _env_spec(benchmark: GymBenchmark, source: Source) -> dict[str, str]:
+    """An environment that was built from a class has no name by which Minari could build it again."""
+    with closing(benchmark.make_gymnasium(0)) as env, suppress(TypeError, ValueError):
+        spec = env.spec or benchmark.env_spec
+        spec = dataclasses.replace(spec, max_episode_steps=benchmark.spec.max_episode_steps)
+        return {"env_spec": source.scrub(spec.to_json())}
+    return {}
 
 
 def _add(storage: MinariStorage, buffer: EpisodeBuffer, facts: dict[str, Any]) -> None:

@@ -1,25 +1,18 @@
-"""The geometry of charts, in percent of the plot. The templates draw them as SVG that fits any width."""
+"""Charts as data, in percent of the plot. Templates draw them for the page and as files of their own."""
 
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
 from ..analysis import Estimate
-from ..analysis.scores import Point
+from ..analysis.markup import Table
+from ..analysis.wording import interval, number
+from .looks import Look
 
-
-def number(value: float | None, digits: int | None = 4) -> str:
-    """To `digits` significant digits, or with None to two decimals."""
-    if value is None:
-        return "\N{EN DASH}"
-    if digits is None and abs(value) < 100:
-        text = f"{value:z.2f}"
-    else:
-        digits = digits or 3
-        text = f"{value:,.0f}" if 10**digits - 0.5 <= abs(value) < 1e7 else f"{value:z.{digits}g}"
-    return text.replace("-", "\N{MINUS SIGN}")
+type Point = tuple[float, float]
 
 
 class Axis:
@@ -44,10 +37,6 @@ class Axis:
         return round(min(max(100 * (value - self.low) / (self.high - self.low), 0), 100), 2)
 
 
-def interval_axis(estimates: Iterable[Estimate | None], points: Iterable[float] = ()) -> Axis:
-    return Axis([*points, *(x for e in estimates if e for x in (e.value, e.low, e.high))])
-
-
 def budget_axis(budget: int) -> Axis:
     axis = Axis([0, budget], "Episodes spent")
     axis.ticks = [(axis.at(spent), f"{spent:,}") for spent in sorted({budget * n // 4 for n in range(5)})]
@@ -57,20 +46,78 @@ def budget_axis(budget: int) -> Axis:
 class Mark(NamedTuple):
     x: float
     y: float
-    shape: str
-    style: str
+    look: Look
     title: str
     link: str = ""
+    """The id of what it leads to."""
+
+
+class Line(NamedTuple):
+    look: Look
+    corners: list[Point]
+    """In percent from the top left."""
 
 
 @dataclass
 class Plot:
+    title: str
     x: Axis
     y: Axis
+    legend: dict[str, Look] = field(default_factory=dict)
     marks: list[Mark] = field(default_factory=list)
-    lines: list[tuple[str, str]] = field(default_factory=list)
+    lines: list[Line] = field(default_factory=list)
+    note: str = ""
 
-    def add_steps(self, style: str, points: Sequence[Point]) -> None:
+    def add_steps(self, look: Look, points: Sequence[Point]) -> None:
         """A line that holds each value until the next."""
-        corners = [*points[:1], *(p for (_, y), (x, to) in pairwise(points) for p in ((x, y), (x, to)))]
-        self.lines.append((style, " ".join(f"{self.x.at(x)},{100 - self.y.at(y):.2f}" for x, y in corners)))
+        corners = list(points[:1])
+        for (_, held), (x, y) in pairwise(points):
+            corners += [(x, held), (x, y)]
+        placed = [(self.x.at(x), round(100 - self.y.at(y), 2)) for x, y in corners]
+        self.lines.append(Line(look, list(dict.fromkeys(placed))))
+
+
+class Tick(NamedTuple):
+    """One of the values behind an interval."""
+
+    value: float
+    title: str = ""
+    link: str = ""
+
+
+@dataclass(frozen=True)
+class Whisker:
+    label: str
+    look: Look
+    estimate: Estimate | None
+    ticks: Sequence[Tick] = ()
+    link: str = ""
+    notes: Sequence[str] = ()
+    extras: Sequence[str] = ()
+    """One for each of the Forest's further columns."""
+
+    @property
+    def annotated(self) -> str:
+        return f"{self.label} ({', '.join(self.notes)})" if self.notes else self.label
+
+
+@dataclass(frozen=True)
+class Forest:
+    """A table of intervals, each drawn on one shared axis."""
+
+    title: str
+    header: Sequence[str]
+    """Of the labels, of the intervals, and of any further columns."""
+    rows: Sequence[Whisker]
+    note: str
+    digits: int | None = 4
+
+    @cached_property
+    def axis(self) -> Axis:
+        ends = [x for row in self.rows if (e := row.estimate) for x in (e.value, e.low, e.high)]
+        return Axis([*ends, *(tick.value for row in self.rows for tick in row.ticks)], self.header[1])
+
+    @property
+    def table(self) -> Table:
+        rows = [[row.annotated, interval(row.estimate, self.digits), *row.extras] for row in self.rows]
+        return Table(f"{self.title}, with 95% intervals.", [list(self.header), *rows])

@@ -1,21 +1,23 @@
-"""Films of a Run's first and final Program on one and the same Episode."""
+"""Films of a Run's first and final Program on the Episode that changed most. No Policy is run."""
 
-import dataclasses
 import io
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..analysis.scores import evaluations_of, held_out
 from ..authoring.contract import Benchmark
-from ..evaluation.episode import Limits, Planned
-from ..evaluation.local import EvaluationSetup
 from ..record import Record
-from ..record.episodes import RecordedEpisode, evaluations
-from ..run.identity import require_same_spec, sandbox_for
+from ..record.episodes import RecordedEpisode, RecordedEvaluation
+from ..record.events import Stage
+from ..run.identity import require_same_spec
 from .choice import find_episode, submission_number
-from .video import film, fitting_speed, play_once
+from .video import film, fitting_speed
 
 _LARGEST_SIDE = 480
+_BEST_EVIDENCE_FIRST: tuple[Stage, ...] = ("assessment", "validation", "submission")
+
+type _Played = dict[int, tuple[float, RecordedEvaluation]]  # by Episode: its score, and where it is stored
 
 
 @dataclass(frozen=True)
@@ -29,56 +31,49 @@ class Side:
 @dataclass(frozen=True)
 class Comparison:
     sides: list[Side]
+    """The final Program alone, if it is also the first or the record has no Episode of both."""
     speed: int
-    played_afresh: bool
+    shared_episodes: int
 
 
 def compare(record: Record, benchmark: Benchmark) -> Comparison:
-    """The first Submission's Program, or the initial one where that is also the final Program."""
     require_same_spec(record, benchmark)
     state = record.state
-    digests = {name: submission.program.digest for name, submission in state.submissions.items()}
-    final = state.final_submission_id or list(digests)[-1]
-    first = next(iter(digests))
-    first_id = None if digests[first] == digests[final] else first
+    first, final = next(iter(state.submissions)), state.final_submission_id or list(state.submissions)[-1]
     titles = [
-        f"First: Submission {submission_number(first)}" if first_id else "The initial Program",
+        f"First: Submission {submission_number(first)}",
         f"{'Final' if state.final_submission_id else 'Latest'}: Submission {submission_number(final)}",
     ]
-    shared = _shared_episode(record, digests[first_id] if first_id else None, digests[final])
-    if not (pair := shared):
-        episode = find_episode(record)
-        pair = [_play(record, benchmark, first_id, episode), episode]
-    speed = fitting_speed(benchmark, max(episode.summary.steps for episode in pair))
-    sides = [_side(title, episode, benchmark, speed) for title, episode in zip(titles, pair, strict=True)]
-    return Comparison(sides, speed, not shared)
+    episodes, shared = _changed_most(record, first, final)
+    if not episodes:
+        episodes, titles = [find_episode(record)], titles[1:]
+    speed = fitting_speed(benchmark, max(episode.summary.steps for episode in episodes))
+    sides = [_side(title, episode, benchmark, speed) for title, episode in zip(titles, episodes, strict=True)]
+    return Comparison(sides, speed, shared)
 
 
-def _shared_episode(record: Record, first: str | None, final: str) -> list[RecordedEpisode] | None:
-    """An Episode that the record has of both Programs: of Validation if it can be, then the lowest number."""
-    first = first or record.state.started.initial_program.digest
-    before, after = (
-        {
-            (evaluation.stage != "validation", evaluation.stage, number): evaluation
-            for evaluation in evaluations(record.state)
-            if record.state.submissions[evaluation.submission_id].program.digest == digest
-            for number in evaluation.numbers
-        }
-        for digest in (first, final)
-    )
-    key = min(before.keys() & after.keys(), default=None)
-    return [played[key].episode(record, key[2]) for played in (before, after)] if key else None
+def _changed_most(record: Record, first: str, final: str) -> tuple[list[RecordedEpisode], int]:
+    """As each of the two played it, and out of how many shared Episodes."""
+    if record.state.submissions[first].program.digest == record.state.submissions[final].program.digest:
+        return [], 0
+    for stage in _BEST_EVIDENCE_FIRST:
+        before, after = _played(record, first, stage), _played(record, final, stage)
+        if changes := {n: abs(after[n][0] - before[n][0]) for n in sorted(before.keys() & after.keys())}:
+            number = max(changes, key=changes.__getitem__)
+            return [played[number][1].episode(record, number) for played in (before, after)], len(changes)
+    return [], 0
 
 
-def _play(
-    record: Record, benchmark: Benchmark, submission_id: str | None, like: RecordedEpisode
-) -> RecordedEpisode:
-    """Always in the sandbox, whatever the record says of its own: it may come from anyone."""
-    config, trajectory = record.state.config, like.trajectory
-    setup = EvaluationSetup(record.program(submission_id), benchmark, Limits.of(config))
-    planned = Planned(trajectory.episode, trajectory.policy_seed)
-    summary, played = play_once(setup, planned, sandbox_for(record))
-    return dataclasses.replace(like, summary=summary, trajectory=played)
+def _played(record: Record, submission_id: str, stage: Stage) -> _Played:
+    found = [
+        e for e in (*evaluations_of(record.state, submission_id), held_out(record.state, submission_id)) if e
+    ]
+    played: _Played = {}
+    for evaluation in found:
+        if evaluation.stage == stage:
+            scores = evaluation.scores(record) or [e.reward or 0.0 for e in evaluation.stored.episodes]
+            played |= {n: (score, evaluation) for n, score in zip(evaluation.numbers, scores, strict=True)}
+    return played
 
 
 def _side(title: str, episode: RecordedEpisode, benchmark: Benchmark, speed: int) -> Side:

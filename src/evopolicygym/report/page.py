@@ -1,33 +1,31 @@
 """Put a report together: one HTML file that needs nothing else."""
 
-import base64
 import gzip
 import logging
-from collections.abc import Callable, Iterator, Sequence
-from hashlib import sha256
-from importlib.resources import read_text
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .._base.files import StrPath
+from .._base.files import StrPath, replace_file
 from .._base.outputs import new_output, require_extra
 from .._base.text import plain
-from .._base.version import __version__
+from ..analysis import RunRow
 from ..analysis.privacy import Scrubber, public_runs
-from ..analysis.rows import RunRow
-from ..analysis.scores import Point, best_so_far
-from ..analysis.standings import counted
+from ..analysis.scores import held_out_curve, training_curve
 from ..authoring.contract import Benchmark
 from ..errors import EvoPolicyGymError, RecordError
 from ..record import Record, journal
-from ..run.reopen import recorded_benchmark
-from .charts import number
-from .choice import ranges
+from ..record.experiment import Folder
+from ..run.installed import installed_benchmark
+from .charts import Forest, Plot
 from .comparison import compare
+from .experiment_charts import RunPage
 from .experiment_page import experiment_view
-from .run_page import clipped, run_view
+from .rendering import Renderer
+from .run_page import run_view
 
-_MARK = b'<meta name="generator" content="evopolicygym'
+_MARK = b'name="generator" content="evopolicygym'
 _ROOM, _MOST_ROOM_EACH, _LEAST_ROOM_EACH = 60_000_000, 5_000_000, 30_000  # characters of the Runs' own text
 _log = logging.getLogger("evopolicygym")
 
@@ -39,91 +37,96 @@ def write_report(
     *,
     with_seeds: bool = False,
     overwrite: bool = False,
-    benchmark_of: Callable[[Record], Benchmark] = recorded_benchmark,
+    benchmark_of: Callable[[Record], Benchmark] = installed_benchmark,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> None:
     """Write the page of a Run's record, of an Experiment, or of all Runs under a folder.
 
-    `replays` films each Run's first and final Program, on the Benchmark that `benchmark_of` builds.
+    `replays` films each Run's first and final Program, on the Benchmark that `benchmark_of` builds. By
+    default that is an installed one, and never code that a record names.
     Without `overwrite`, the only file that is replaced is an earlier report directly in `folder`.
+    A page that goes into an Experiment's own folder brings its charts along, in `charts/`.
     """
     require_extra("report", "jinja2")
     root, out = Path(folder).resolve(), Path(out_path)
     rows, scrub = public_runs(root)
-    with new_output(out, overwrite or _is_own_report(out, root)) as partial:
-        writer = _Writer(scrub, len(rows), with_seeds, benchmark_of if replays else None)
-        paths: dict[int, Sequence[Point]] = {}
-        packed: dict[int, bytes] = {}
+    is_inside = out.parent.resolve() == root
+    with new_output(out, overwrite or (is_inside and _is_ours(out))) as partial:
+        room = min(max(_ROOM // len(rows), _LEAST_ROOM_EACH), _MOST_ROOM_EACH)
+        writer = _Writer(Renderer(scrub), scrub, room, with_seeds, benchmark_of if replays else None)
         if (root / journal.NAME).exists():
-            title, body = f"{rows[0].agent} on {rows[0].benchmark}", writer.run(rows[0], Record(root))
+            page = writer.single(rows[0], Record(root))
         else:
-            for place, path, page in writer.runs(rows):
-                paths[place], packed[place] = path, gzip.compress(page.encode(), 3, mtime=0)
-                progress(place + 1, len(rows))
-            title = root.name
-            body = writer.render("experiment", name=title, **experiment_view(rows, paths))
-        partial.write_text(writer.page(title, body, packed), "utf-8")
+            page, charts = writer.overview(root.name, rows, progress)
+            if is_inside and Folder(root).manifest.exists():
+                writer.write_charts(charts, root / "charts")
+        partial.write_text(page, "utf-8")
 
 
-def _is_own_report(out: Path, root: Path) -> bool:
-    if out.parent.resolve() != root or not out.is_file():
+def _is_ours(path: Path) -> bool:
+    if not path.is_file():
         return False
-    with out.open("rb") as file:
+    with path.open("rb") as file:
         return _MARK in file.read(1000)
 
 
+@dataclass(frozen=True)
 class _Writer:
-    def __init__(
-        self, scrub: Scrubber, runs: int, with_seeds: bool, benchmark_of: Callable[[Record], Benchmark] | None
-    ) -> None:
-        import jinja2
-        from markupsafe import Markup
+    renderer: Renderer
+    scrub: Scrubber
+    room: int
+    with_seeds: bool
+    benchmark_of: Callable[[Record], Benchmark] | None
 
-        def public(value: Any) -> Any:
-            """All text passes here on its way into the page, and is then escaped."""
-            return plain(scrub(value.replace("\r\n", "\n"))) if type(value) is str else value
+    def single(self, row: RunRow, record: Record) -> str:
+        body = self.renderer.render("run.html", prefix="", **self._run_view(row, record))
+        return self._page(f"{row.agent} on {row.benchmark}", body, {})
 
-        self._templates = jinja2.Environment(
-            loader=jinja2.PackageLoader(__package__),
-            autoescape=True,
-            finalize=public,
-            undefined=jinja2.StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-            auto_reload=False,
-        )
-        self._templates.filters |= {"number": number, "ranges": ranges, "clipped": clipped}
-        self._templates.filters |= {"counted": counted, "sha256": lambda text: sha256(text.encode()).digest()}
-        self._templates.filters["base64"] = lambda content: Markup(base64.b64encode(content).decode())
-        self._room = min(max(_ROOM // runs, _LEAST_ROOM_EACH), _MOST_ROOM_EACH)
-        self._with_seeds, self._benchmark_of = with_seeds, benchmark_of
-
-    def render(self, template: str, /, **values: Any) -> str:
-        return self._templates.get_template(f"{template}.html").render(values)
-
-    def page(self, title: str, body: str, packed: dict[int, bytes]) -> str:
-        css, js = (read_text(__package__, f"templates/page.{kind}") for kind in ("css", "js"))
-        return self.render("page", title=title, body=body, packed=packed, version=__version__, css=css, js=js)
-
-    def runs(self, rows: Sequence[RunRow]) -> Iterator[tuple[int, list[Point], str]]:
-        """One damaged record does not cost the report of the others."""
+    def overview(
+        self, name: str, rows: list[RunRow], progress: Callable[[int, int], None]
+    ) -> tuple[str, Mapping[str, Forest | Plot]]:
+        """The page, with each Run's own packed into it, and its charts."""
+        pages: dict[int, RunPage] = {}
+        packed: dict[str, bytes] = {}
         for place, row in enumerate(rows):
             try:
-                if record := row.path and Record(row.path):
-                    yield place, best_so_far(record.state), self.run(row, record, inside=True)
-            except RecordError as error:
+                if row.path:
+                    id = f"run-{place}"
+                    pages[place], packed[id] = self._packed(id, row, Record(row.path))
+            except RecordError as error:  # one damaged record does not cost the report of the others
                 _log.warning("A Run has no page: %s", plain(str(error)))
+            progress(place + 1, len(rows))
+        view = experiment_view(name, rows, pages)
+        return self._page(name, self.renderer.render("experiment.html", **view), packed), view["charts"]
 
-    def run(self, row: RunRow, record: Record, inside: bool = False) -> str:
-        comparison = obstacle = None
+    def write_charts(self, charts: Mapping[str, Forest | Plot], folder: Path) -> None:
+        """Those of an earlier report go. Any other file stays."""
+        folder.mkdir(exist_ok=True)
+        for stale in filter(_is_ours, list(folder.glob("*.svg"))):
+            stale.unlink()
+        for name, chart in charts.items():
+            if (folder / name).exists():
+                _log.warning("Not replaced, as no report wrote it: %s", plain(str(folder / name)))
+            else:
+                replace_file(folder / name, self.renderer.svg(chart).encode())
+
+    def _packed(self, id: str, row: RunRow, record: Record) -> tuple[RunPage, bytes]:
+        view = self._run_view(row, record)
+        body = self.renderer.render("run.html", prefix=f"{id}-", **view)
+        page = RunPage(id, held_out_curve(record.state), training_curve(record.state), view["kinds"])
+        return page, gzip.compress(body.encode(), 3, mtime=0)
+
+    def _page(self, title: str, body: str, packed: Mapping[str, bytes]) -> str:
+        css, js = self.renderer.render("page.css"), self.renderer.render("page.js")
+        return self.renderer.render("page.html", title=title, body=body, packed=packed, css=css, js=js)
+
+    def _run_view(self, row: RunRow, record: Record) -> dict[str, Any]:
+        comparison, obstacle = None, False
         try:
-            if self._benchmark_of and record.state.submissions:
-                comparison = compare(record, self._benchmark_of(record))
+            if self.benchmark_of and record.state.submissions:
+                comparison = compare(record, self.benchmark_of(record))
         except EvoPolicyGymError as error:  # its words may hold a seed, so they stay off the page
             obstacle = True
             _log.warning("No replays of %s: %s", record.path, plain(str(error)))
-        seed = record.state.seed if self._with_seeds else None
-        view = run_view(record, self._room)
-        return self.render(
-            "run", row=row, inside=inside, comparison=comparison, obstacle=obstacle, seed=seed, **view
-        )
+        view = run_view(record, row, self.scrub, self.room)
+        return view | {"comparison": comparison, "obstacle": obstacle, "with_seeds": self.with_seeds}

@@ -1,11 +1,10 @@
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
 from ..output import counter, json_option, print_json, print_table, results_only
-from ..runs import recorded_benchmark_options
+from ..trust import benchmark_of, benchmark_options
 
 
 @click.command()
@@ -20,8 +19,10 @@ from ..runs import recorded_benchmark_options
     help="Tables, edit histories or trajectories. Repeat it for several.",
 )
 @click.option("--training-only", is_flag=True, help="Leave out the Episodes of Validation and Assessment.")
-@click.option("--with-seeds", is_flag=True, help="Write the seeds, which give away the held-out Episodes.")
-@recorded_benchmark_options
+@click.option(
+    "--with-seeds", is_flag=True, help="Write seeds and private options, which give away held-out Episodes."
+)
+@benchmark_options
 @json_option
 def command(folder: Path, out: Path, formats: Any, as_json: bool, **given: Any) -> None:
     """Write Runs as tables, edit histories or Minari data sets.
@@ -34,7 +35,6 @@ def command(folder: Path, out: Path, formats: Any, as_json: bool, **given: Any) 
       evopolicygym export runs/first --out data --format parquet --format minari
     """
     from ...export import export
-    from ...run.reopen import recorded_benchmark
 
     with results_only(), counter("Percent", 100) as show:
         written = export(
@@ -43,7 +43,7 @@ def command(folder: Path, out: Path, formats: Any, as_json: bool, **given: Any) 
             formats,
             held_out=not given["training_only"],
             with_seeds=given["with_seeds"],
-            benchmark_of=partial(recorded_benchmark, name=given["benchmark"], options=given["options"]),
+            benchmark_of=benchmark_of(given),
             progress=lambda done, total: show(100 * done // total),
         )
     counts = {str(out / name): count for name, count in written.items()}

@@ -5,7 +5,7 @@ import click
 
 from ...errors import ConfigError
 from ..output import counter, json_option, print_json, print_table, results_only
-from ..runs import recorded_benchmark_options
+from ..trust import benchmark_of, benchmark_options
 
 
 @click.command()
@@ -24,7 +24,7 @@ from ..runs import recorded_benchmark_options
 @click.option("--out", type=click.Path(path_type=Path), help="A .gif or .mp4 file.  [default: a GIF here]")
 @click.option("--speed", type=float, help="A multiple of real time.  [default: 1, or what fits in 10 s]")
 @click.option("--force", is_flag=True, help="Replace the file if it exists.")
-@recorded_benchmark_options
+@benchmark_options
 @click.option("--environment", metavar="MODULE:FACTORY", help="The environment of a Trace from `explore`.")
 @json_option
 def command(path: Path, environment: str | None, as_json: bool, **given: Any) -> None:
@@ -55,7 +55,6 @@ def command(path: Path, environment: str | None, as_json: bool, **given: Any) ->
 def _film(path: Path, as_json: bool, out: Path | None, speed: float | None, **given: Any) -> None:
     from ...report import find_episode, write_video
     from ...run import Record
-    from ...run.reopen import recorded_benchmark
 
     record = Record(path)
     found = find_episode(
@@ -65,7 +64,7 @@ def _film(path: Path, as_json: bool, out: Path | None, speed: float | None, **gi
     name = "-".join(record.path.parts[-3:]) if record.path.name.isdigit() else record.path.name  # a repeat
     out = out or Path(f"{name.lstrip('/-')}-{source}-{found.number}.gif")
     with results_only(), counter("Step", found.summary.steps) as show:
-        benchmark = recorded_benchmark(record, given["benchmark"], given["options"])
+        benchmark = benchmark_of(given)(record)
         film = write_video(
             record, found, benchmark, out, speed=speed, overwrite=given["force"], progress=show
         )
