@@ -41,7 +41,28 @@ def coverage(shape, benchmarks, repeats, trials):
     return dict(zip(found, numpy.mean(hits, axis=0).tolist(), strict=True))
 
 
+# Scores that keep within a known range, from 0 to 1.
+BOUNDED = {
+    "inside the range": lambda rng, size: rng.beta(4, 2, size),
+    "often at the top": lambda rng, size: rng.normal(0.9, 0.25, size).clip(0, 1),
+    "one in twenty falls": lambda rng, size: numpy.where(rng.random(size) < 0.05, 0, rng.beta(90, 10, size)),
+}
+
+
+def bounded_coverage(shape, size, trials):
+    """Among the samples that get an interval; and the share that get none, as all their values are equal."""
+    rng = numpy.random.default_rng(0)
+    truth = BOUNDED[shape](rng, 10**6).mean()
+    found = [intervals.mean(BOUNDED[shape](rng, size).tolist(), (0, 1)) for _ in range(trials)]
+    hits = [e.low <= truth <= e.high for e in found if e.low is not None]
+    return float(numpy.mean(hits)), 1 - len(hits) / trials
+
+
 if __name__ == "__main__":
     for shape in SHAPES:
         for size in (3, 3), (3, 5), (16, 3), (16, 5):
             print(shape, "{} x {}".format(*size), coverage(shape, *size, trials=2000), flush=True)
+    for shape in BOUNDED:
+        print(
+            shape, {size: bounded_coverage(shape, size, trials=2000) for size in (3, 5, 10, 32)}, flush=True
+        )

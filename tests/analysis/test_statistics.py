@@ -1,9 +1,12 @@
 import csv
 import io
 import runpy
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy import stats
 
 from evopolicygym._base import intervals
@@ -18,7 +21,7 @@ from evopolicygym.experiment import (
     to_markdown,
 )
 
-coverage = runpy.run_path(str(Path(__file__).with_name("simulation.py")))["coverage"]
+simulation = runpy.run_path(str(Path(__file__).with_name("simulation.py")))
 
 # Held-out returns on Core16, from Wang et al., arXiv:2607.02440. The last column is random play.
 PAPER = [
@@ -61,17 +64,17 @@ def test_the_paper_s_table_gives_its_rank_scores():
 
 @pytest.mark.parametrize(("shape", "benchmarks", "repeats"), [("normal", 3, 3), ("skewed", 8, 5)])
 def test_intervals_cover_where_a_percentile_bootstrap_falls_short(shape, benchmarks, repeats):
-    found = coverage(shape, benchmarks, repeats, trials=300)  # a standard error of 0.013
+    found = simulation["coverage"](shape, benchmarks, repeats, trials=300)  # a standard error of 0.013
     assert 0.93 <= found["IQM"] < 1 and found["beats"] >= 0.93
     assert found["IQM by percentiles"] < 0.92
     assert found["mean"] == pytest.approx(0.95, abs=0.04)
 
 
 def test_estimates_agree_with_scipy_and_with_published_values():
-    for sample in [80.2, 49.5], [1, 2, 4, 6, 7]:
+    for sample in [80.2, 49.5], [500, 191, 489], [1, 2, 4, 6, 70]:
         mean = intervals.mean(sample)
         assert (mean.low, mean.high) == pytest.approx(stats.ttest_1samp(sample, 0).confidence_interval())
-    low, high = stats.ttest_1samp(one_bad := [80, 78, 79, 20], 0).confidence_interval()
+    low, high = stats.ttest_1samp(one_bad := [80, 78, 79, 81, 77, 80, 82, 20], 0).confidence_interval()
     assert intervals.mean(one_bad).low < low and intervals.mean(one_bad).high == pytest.approx(high)
     strata = [[1, 9, 4, 2], [7, 3, 100, 5]]
     assert estimates.interquartile_mean(strata).value == pytest.approx(
@@ -140,3 +143,83 @@ def test_labels_stay_text():
     assert (line["agent"][:5], line["benchmark"], line["mean"]) == ("'=1+1", "'@b", "-2.0")
     assert r"| =1+1\|\<b\>[x]\(y) \\input{z}\_%\\x1b |" in to_markdown(board)
     assert r"{[}x{]}(y) \textbackslash{}input\{z\}\_\%" in to_latex(board)
+
+
+def test_three_cartpole_runs_get_a_possible_interval():
+    board = leaderboard(runs("a", "CartPole-v1", 500, 191, 489, score_range=(0, 500)))
+    assert board.cells["a", "CartPole-v1"].mean == Estimate(pytest.approx(393.33, abs=0.01), 0, 500)
+    assert simulation["bounded_coverage"]("inside the range", 3, trials=600)[0] >= 0.93
+
+
+@st.composite
+def experiments(draw):
+    """Rows of an Agent, its blind twin and a rival, on Benchmarks whose scores keep within a range."""
+    rows = []
+    for benchmark in range(draw(st.integers(1, 2))):
+        low = draw(st.floats(-1e4, 1e4))
+        high = low + draw(st.floats(0.01, 1e4))
+        scores = st.sampled_from([low, high]) | st.floats(low, high)
+        direction = draw(st.sampled_from(["maximize", "minimize"]))
+        for repeat in range(1, draw(st.sampled_from([1, 2, 3, 9])) + 1):
+            shared = {"random_score": draw(scores), "direction": direction, "score_range": (low, high)}
+            for agent, blind in ("a", False), ("a", True), ("b", False):
+                episodes = draw(st.lists(scores, min_size=1, max_size=3))
+                score, first = intervals.mean(episodes).value, draw(scores)
+                gain = Estimate(score - first if direction == "maximize" else first - score)
+                figures = {"first_score": first, "gain": gain, "reward": draw(st.floats(0, 1)), **shared}
+                [row] = runs(agent, f"task {benchmark}", score, episode_scores=tuple(episodes), **figures)
+                rows.append(replace(row, repeat=repeat, blind=blind))
+    return rows
+
+
+def is_within(estimate, low, high):
+    return (
+        not estimate or estimate.low is None or low <= estimate.low <= estimate.value <= estimate.high <= high
+    )
+
+
+@settings(max_examples=40)
+@given(experiments())
+def test_no_interval_leaves_a_benchmarks_range(rows):
+    board = leaderboard(rows)
+    ranges = {row.benchmark: row.score_range for row in rows}
+    for (_, benchmark), cell in board.cells.items():
+        low, high = ranges[benchmark]
+        assert is_within(cell.mean, low, high) and is_within(cell.first, low, high)
+        assert is_within(cell.gain, low - high, high - low) and is_within(
+            cell.over_blind, low - high, high - low
+        )
+        assert is_within(cell.reward, 0, 1)
+
+
+@given(st.lists(st.floats(-1e6, 1e6), min_size=1, max_size=40), st.floats(0, 10), st.floats(0, 10))
+def test_no_interval_of_a_mean_leaves_its_bounds(values, below, above):
+    low, high = min(values) - below, max(values) + above
+    assert is_within(intervals.mean(values, (low, high)), low, high)
+    assert is_within(intervals.mean(values, (None, high)), -float("inf"), high)
+
+
+def test_the_iqm_stays_within_what_the_ranges_allow():
+    fields = {"random_score": 0, "target": 400, "score_range": (0, 500)}
+    board = leaderboard(runs("a", "b", 500, 191, 489, **fields) + runs("a", "c", 500, 10, 480, **fields))
+    found = board.standings[0].interquartile_mean
+    assert (found.low, found.high) == (pytest.approx(0), pytest.approx(1.25))
+
+
+@settings(max_examples=15)
+@given(experiments(), st.randoms())
+def test_the_order_of_runs_changes_no_number(rows, random):
+    one, other = leaderboard(rows), leaderboard(random.sample(rows, len(rows)))
+    assert sorted(to_csv(one).splitlines()) == sorted(to_csv(other).splitlines())
+    assert {pair: e.value for pair, e in one.beats.items()} == {
+        pair: e.value for pair, e in other.beats.items()
+    }
+
+
+@pytest.mark.parametrize("others", [(0.3, 0.2, 0.1), (0.2, 0.2, 0.2), (0.1 + 0.2, 0.2, 0.1)])
+def test_equal_means_tie(others):
+    board = leaderboard(
+        runs("a", "b", 0.1, 0.2, 0.3, random_score=0) + runs("c", "b", *others, random_score=0)
+    )
+    assert [standing.rank_score for standing in board.standings] == [1, 1, 0]
+    assert board.beats["a", "c"].value == 0.5 and to_markdown(board).startswith("a and c tie")

@@ -10,8 +10,8 @@ import numpy
 import pyarrow.json
 import pyarrow.parquet
 import pytest
-from report.runs import FORMULA, MARKUP, SEED, both, cartpole, command, copy_of, secrets
-from toys import Script, Till, small_run
+from report.runs import FORMULA, MARKUP, SEED, both, cartpole, command, copy_of, secrets, wanderer
+from toys import FIRST, Script, Till, small_run
 
 from evopolicygym import Program
 from evopolicygym.errors import BenchmarkError, ConfigError
@@ -168,3 +168,23 @@ def test_minari_keeps_pixels_text_and_an_episode_cut_short(tmp_path):
     )
     assert episode.observations["pair"][1] == ["go left"] * 4
     assert episode.actions.tolist() == [[0.5, 0], [0.5, 1], [0.5, 1]]
+
+
+def test_exports_have_what_feedback_added_and_edits_as_they_were(tmp_path):
+    export(wanderer().path, tmp_path)
+    figures = wanderer().state.figures
+    [run], submissions = table(tmp_path / "runs.csv"), table(tmp_path / "submissions.csv")
+    assert (float(run["first_score"]), float(run["gain"]), run["blind"]) == (figures.first_score, 8, "False")
+    assert json.loads(run["provenance"])["numpy"] == numpy.__version__
+    assert [float(point["score"]) for point in table(tmp_path / "curves.csv")] == [
+        p.score for p in figures.curve
+    ]
+    assert [submissions[3][name] for name in ("edit", "came_from", "change")] == [
+        "numbers_only",
+        FIRST,
+        "4.0",
+    ]
+    history = json.loads((tmp_path / "histories.jsonl").read_text())
+    assert history["gain"]["value"] == 8 and len(history["curve"]) == len(figures.curve)
+    restored = history["submissions"][4]  # its files still lead on from the Submission before it
+    assert (restored["edit"], restored["origin"]["edit"]) == ("structural", "unchanged") and restored["files"]

@@ -1,11 +1,15 @@
 """Real Runs for the tests of reports, videos and exports. Each is made once, and never changed."""
 
 import atexit
+import base64
 import functools
+import gzip
 import json
+import re
 import shutil
 import tempfile
 from pathlib import Path
+from urllib.parse import unquote
 
 from click.testing import CliRunner
 from toys import Script, Till, small_run
@@ -60,6 +64,23 @@ def both():
     return cartpole().path.parent
 
 
+@functools.cache
+def wanderer():
+    """Lower is better. It repeats a Program, makes a large edit, goes back and edits, and restores."""
+    code = r"""
+        large = "pay = 4\n      pay += 5\n      return pay"
+        for body, episodes in [
+            ("return 5", "0:2"), ("return 5", "2"), (large, "0:2"), ("return 3", "2:4"), (large, "4"), ("return 1", "5")
+        ]:
+            write(body)
+            last = request("submit", episodes=episodes)["result"]["submission_id"]
+        finish(last)
+    """
+    benchmark = Till(tips=True, direction="minimize")
+    small_run(path := _folder() / "wanderer", code, benchmark, budget=9, seed=SEED, curve=True)
+    return Record(path)
+
+
 def _priced(logs):
     return AgentReport(usage=Usage(cost_usd=1.25, output_tokens=700))
 
@@ -80,6 +101,22 @@ def copy_of(record, path, *, until=None):
     names = [json.loads(line)["event"] for line in lines]
     (path / "journal.jsonl").write_text("".join(lines[: names.index(until) if until else None]))
     return path
+
+
+def rewritten(record, event, **fields):
+    """A copied record as if its Host had written these fields."""
+    lines = [json.loads(line) for line in (record / "journal.jsonl").read_text().splitlines()]
+    changed = [line | fields if line["event"] == event else line for line in lines]
+    (record / "journal.jsonl").write_text("".join(f"{json.dumps(line)}\n" for line in changed))
+    return record
+
+
+def everything(page):
+    """The page, the Runs' pages that are packed in it, and what they copy or save; less pictures and videos."""
+    text = page.read_text("utf-8")
+    packed = re.findall(r'id="packed-run-\d+">(.*?)<', text)
+    pages = [gzip.decompress(base64.b64decode(part)).decode() for part in packed]
+    return unquote(re.sub(r"[\w+/]{200,}", "", "".join([text, *pages])))
 
 
 def command(*arguments):

@@ -9,11 +9,12 @@ from .run_row import THEN, RunRow, Status
 from .terms import differing
 from .wording import counted, listed
 
-NOTHING_HELD_OUT = "Nothing was held out, as every seed plays the same Episode, so Actions can be memorised"
+_NOTHING_HELD_OUT = "Nothing was held out, as every seed plays the same Episode, so Actions can be memorised"
+_UNREPEATABLE = "An Episode came out differently when it was played twice, so no score can be verified"
 
 _WEAKNESSES = {
     "no sandbox": "There was no sandbox, so an Agent could have read the held-out Episodes",
-    "caller not confined": "A driven Run's caller was not confined, and could have read the held-out Episodes",
+    "caller not confined": "A driven Run's caller was not confined, so it could read the held-out Episodes",
     "files waived": "The promise on files was waived, so an Agent could have read the held-out Episodes",
     "network waived": "The promise on the network was waived, so an Agent could reach any host",
     "signals waived": "The promise on signals was waived, so an Agent could signal the Host",
@@ -32,7 +33,11 @@ _STATUSES: dict[Status, str] = {
 def doubts(row: RunRow) -> list[str]:
     """Why this Run's held-out score may not be what it seems."""
     found = [_WEAKNESSES[weakness] for weakness in row.weaknesses]
-    return [*found, NOTHING_HELD_OUT] if row.same_episode else found
+    if row.same_episode:
+        found.append(_NOTHING_HELD_OUT)
+    if not row.reproducible:
+        found.append(_UNREPEATABLE)
+    return found
 
 
 def trust_caveats(rows: Sequence[RunRow]) -> Iterator[str]:
@@ -41,7 +46,9 @@ def trust_caveats(rows: Sequence[RunRow]) -> Iterator[str]:
             parts = [f"{counted(count, 'Run')} of {agent}" for agent, count in counts.items()]
             yield f"{text}: {listed(parts, len(parts))}."
     if fixed := [row.benchmark for row in rows if row.same_episode]:
-        yield f"{NOTHING_HELD_OUT}: {listed(fixed, len(fixed))}."
+        yield f"{_NOTHING_HELD_OUT}: {listed(fixed, len(fixed))}."
+    if unsteady := [row.benchmark for row in rows if not row.reproducible]:
+        yield f"{_UNREPEATABLE}: {listed(unsteady)}."
 
 
 def run_caveats(rows: Sequence[RunRow]) -> Iterator[str]:

@@ -10,7 +10,7 @@ from ..record.state import RunState
 from .run_row import RunRow
 from .terms import telling_apart
 
-_BLIND, _DRIVEN = " (blind)", " (driven)"
+_BLIND = " (blind)"
 _LONGEST_COMMAND = 48
 
 
@@ -27,14 +27,17 @@ def benchmark_label(state: RunState) -> str:
 
 
 def agents_apart(rows: Sequence[RunRow]) -> list[RunRow]:
-    labels = _distinct([(row.agent, row.agent_terms) for row in rows])
+    """A blind Run is told apart as its twin is, so that the two labels differ by their mark alone."""
+    labels = _distinct(
+        [(row.agent, {k: v for k, v in row.agent_terms.items() if k != "blind"}) for row in rows]
+    )
     return [replace(row, agent=label) for row, label in zip(rows, labels, strict=True)]
 
 
 def kept_apart(rows: Sequence[RunRow]) -> list[RunRow]:
     """Runs under other terms get another Benchmark's label, such as `CartPole-v1 (budget 64)`.
 
-    Blind and driven Runs get another Agent's label.
+    Blind Runs get another Agent's label.
     """
     labels = _distinct([(row.benchmark, row.contest_terms) for row in rows])
     return [
@@ -50,12 +53,7 @@ def twins(rows: Sequence[RunRow]) -> dict[str, str]:
 
 
 def _marked(row: RunRow) -> str:
-    label = row.agent
-    if row.driven and _DRIVEN not in label:
-        label += _DRIVEN
-    if row.blind and _BLIND not in label:
-        label += _BLIND
-    return label
+    return row.agent + _BLIND if row.blind and _BLIND not in row.agent else row.agent
 
 
 def _brief(command: str) -> str:

@@ -52,10 +52,12 @@ class RunRow:
     """`score` less `first_score`, paired by Episode. Positive is better."""
     reward: float | None = None
     """From 0 for `random_score` to 1 for `top_score`."""
-    score_range: Bounds | None = None
+    score_range: Bounds = (None, None)
     blind: bool = False
     same_episode: bool = False
     """Every seed plays the same Episode, so nothing was held out."""
+    reproducible: bool = True
+    """False if an Episode came out differently when it was played twice."""
     draw: int | None = None
     """Of the rows that were loaded together, those with the same number met the same Episodes."""
     task: int | None = None
@@ -81,7 +83,6 @@ class RunRow:
     output_tokens: int | None = None
     weaknesses: tuple[str, ...] = ()
     """How its confinement fell short: `no sandbox`, such as `files waived`, or `caller not confined`."""
-    driven: bool = False
     provenance: Terms = field(default_factory=dict, repr=False)
     """The versions of Python and of packages, and the processor. Empty if the record does not say."""
     contest_terms: Terms = field(default_factory=dict, repr=False)
@@ -104,7 +105,8 @@ def with_record(row: RunRow, record: Record) -> RunRow:
         direction=state.started.benchmark.score_direction,
         score_range=state.started.score_range,
         blind=state.config.blind,
-        same_episode=bool(state.started.same_episode),
+        same_episode=state.started.same_episode,
+        reproducible=state.started.repeats,
         reason=_reason(state),
         cause=state.ended.cause if state.ended else None,
         agent_cause=_agent_cause(state),
@@ -116,7 +118,6 @@ def with_record(row: RunRow, record: Record) -> RunRow:
         input_tokens=usage.input_tokens,
         output_tokens=usage.output_tokens,
         weaknesses=_weaknesses(state),
-        driven=state.driven,
         provenance=_provenance(state),
         contest_terms=contest_terms(state),
         agent_terms=agent_terms(state),
@@ -127,13 +128,12 @@ def with_record(row: RunRow, record: Record) -> RunRow:
 def _with_figures(row: RunRow, state: RunState) -> RunRow:
     if not (figures := state.figures):
         return row
-    gain = figures.gain
     return replace(
         row,
         first_score=figures.first_score,
         random_score=row.random_score if figures.random_score is None else figures.random_score,
         top_score=figures.top_score,
-        gain=Estimate(gain.value, gain.low, gain.high) if gain else None,
+        gain=figures.gain,
         reward=figures.reward,
     )
 

@@ -100,8 +100,18 @@ def pooled_score(record: Record, played: list[RecordedEvaluation]) -> StageScore
 
 def held_out(state: RunState, name: str) -> RecordedEvaluation | None:
     """A Submission's Program, "random" or "expert" on the held-out Episodes, if it played them."""
-    stored = state.assessment if name == state.final_submission_id else state.references.get(name)
-    return RecordedEvaluation("assessment", name, range(len(stored.episodes)), stored) if stored else None
+    played = dict(state.references)
+    if state.final_submission_id and state.assessment:
+        played[state.final_submission_id] = state.assessment
+    for other, stored in played.items():
+        if _player(state, other) == _player(state, name):
+            return RecordedEvaluation("assessment", name, range(len(stored.episodes)), stored)
+    return None
+
+
+def _player(state: RunState, name: str) -> str:
+    """Submissions of one Program play alike."""
+    return state.submissions[name].program.digest if name in state.submissions else name
 
 
 def setbacks(stages: Mapping[Stage, StageScore], sign: int) -> dict[Stage, list[float]]:

@@ -133,7 +133,7 @@ def _scored(rows: Sequence[RunRow]) -> list[str]:
 
 def _column(rows: Sequence[RunRow], blind_labels: Mapping[str, str]) -> _Column:
     direction = next((row for row in rows if row.path), rows[0]).direction  # a record knows best
-    bounds = _widest({row.score_range for row in rows if row.score_range})
+    bounds = _widest({row.score_range for row in rows} - {(None, None)})
     by_agent = _by(rows, "agent")
     blind = {agent: by_agent.get(label, []) for agent, label in blind_labels.items()}
     cells = {agent: cell_of(own, blind.get(agent, []), bounds) for agent, own in by_agent.items()}

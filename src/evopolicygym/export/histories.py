@@ -76,6 +76,7 @@ def _submission(record: Record, edit: Edit, changes: Sequence[Change], scrub: Sc
         },
         "files": [_file(change.path, change.after, scrub) for change in changes],
         "diff": scrub("".join(map(_patch, changes))),
+        "note": scrub(submission.note),
         "score": evaluation.score,
         "content": scrub(json.dumps(to_json(record.content(evaluation)))),
         "episodes": [

@@ -113,7 +113,7 @@ def _add_submissions(plot: Plot, state: RunState, shown: Sequence[Submission]) -
 def feedback_forest(record: Record, row: RunRow) -> Forest | None:
     """None unless something but the final Program played the held-out Episodes."""
     state = record.state
-    if not (state.final_submission_id and state.assessment and state.figures):
+    if not state.final_submission_id or row.first_score is None:
         return None
     first, final = next(iter(state.submissions)), state.final_submission_id
     players = {
@@ -137,7 +137,7 @@ def feedback_forest(record: Record, row: RunRow) -> Forest | None:
         f"{row.agent} on {row.benchmark}: what Feedback added",
         ["Played by", "Held-out score"],
         rows,
-        "All played the same held-out Episodes. Lines are 95% intervals, and small ticks are single Episodes.",
+        "All on the same held-out Episodes. Lines are 95% intervals, and small ticks single Episodes.",
     )
 
 

@@ -18,10 +18,9 @@ def installed_benchmark(record: Record, options: Mapping[str, Any] | None = None
     started = record.state.started
     name = started.origin.benchmark or started.benchmark.id
     recorded = started.origin.options if started.origin.benchmark else started.benchmark.environment_parameters
-    taken = dict(started.private_options) if options else {**recorded, **started.private_options}
     if not _INSTALLED_NAME.fullmatch(name):
         raise _refusal(f"names the code {name!r}")
-    for option, value in taken.items():
+    for option, value in ({} if options else recorded).items():
         if not _is_plain(value):
             raise _refusal(f"gives {name} the option {option!r}, which may name code or a file")
     return recorded_benchmark(record, options=options)
