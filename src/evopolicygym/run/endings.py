@@ -33,6 +33,8 @@ def ending(
         return Ending("evaluation_failed", describe(fault), _without_failure(report))
     if report.cost_limit_reached:
         return Ending("agent_exited", "the Agent reached its cost limit", report)
+    if report.model_failure:
+        return Ending("agent_failed", f"{report.model_failure}: {report.message}", report)
     if report.failure:
         return Ending("agent_failed", f"{report.failure}: {report.message}", report)
     if exit.timed_out:
@@ -47,7 +49,7 @@ def ending(
 
 
 def _without_failure(report: AgentReport) -> AgentReport:
-    return dataclasses.replace(report, failure=None, message="")
+    return dataclasses.replace(report, failure=None, model_failure=None, message="")
 
 
 def describe(fault: Exception) -> str:
