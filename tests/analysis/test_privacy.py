@@ -52,7 +52,7 @@ def test_a_stale_reason_lets_no_message_of_the_host_out(tmp_path):
     benchmark = Till(on_step=fail_outside_training)
     small_run(record := tmp_path / "run", agent, benchmark)
     assert "slow down" in published(record, tmp_path / "before")
-    resume(record, benchmark, agent=None)
+    resume(record, benchmark, agent=agent, close=True)
     [row] = load_runs(record)
     assert row.reason == "validation_failed" and "lost at seed" in row.cause
     assert "lost at seed" not in published(record, tmp_path / "after")

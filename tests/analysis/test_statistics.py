@@ -71,10 +71,10 @@ def test_intervals_cover_where_a_percentile_bootstrap_falls_short(shape, benchma
 
 
 def test_estimates_agree_with_scipy_and_with_published_values():
-    for sample in [80.2, 49.5], [500, 191, 489], [1, 2, 4, 6, 70]:
+    for sample in [80.2, 49.5], [500, 191, 489], [1, 2, 4, 70], [1, 2, 4, 6, 7]:
         mean = intervals.mean(sample)
         assert (mean.low, mean.high) == pytest.approx(stats.ttest_1samp(sample, 0).confidence_interval())
-    low, high = stats.ttest_1samp(one_bad := [80, 78, 79, 81, 77, 80, 82, 20], 0).confidence_interval()
+    low, high = stats.ttest_1samp(one_bad := [80, 78, 79, 81, 20], 0).confidence_interval()
     assert intervals.mean(one_bad).low < low and intervals.mean(one_bad).high == pytest.approx(high)
     strata = [[1, 9, 4, 2], [7, 3, 100, 5]]
     assert estimates.interquartile_mean(strata).value == pytest.approx(
@@ -203,7 +203,7 @@ def test_the_iqm_stays_within_what_the_ranges_allow():
     fields = {"random_score": 0, "target": 400, "score_range": (0, 500)}
     board = leaderboard(runs("a", "b", 500, 191, 489, **fields) + runs("a", "c", 500, 10, 480, **fields))
     found = board.standings[0].interquartile_mean
-    assert (found.low, found.high) == (pytest.approx(0), pytest.approx(1.25))
+    assert 0 < found.low < found.value < found.high == pytest.approx(1.25)
 
 
 @settings(max_examples=15)

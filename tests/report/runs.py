@@ -69,9 +69,8 @@ def wanderer():
     """Lower is better. It repeats a Program, makes a large edit, goes back and edits, and restores."""
     code = r"""
         large = "pay = 4\n      pay += 5\n      return pay"
-        for body, episodes in [
-            ("return 5", "0:2"), ("return 5", "2"), (large, "0:2"), ("return 3", "2:4"), (large, "4"), ("return 1", "5")
-        ]:
+        bodies = ["return 5", "return 5", large, "return 3", large, "return 1.0"]
+        for body, episodes in zip(bodies, ["0:2", "2", "0:2", "2:4", "4", "5"]):
             write(body)
             last = request("submit", episodes=episodes)["result"]["submission_id"]
         finish(last)
@@ -112,7 +111,7 @@ def rewritten(record, event, **fields):
 
 
 def everything(page):
-    """The page, the Runs' pages that are packed in it, and what they copy or save; less pictures and videos."""
+    """The page, the Runs' pages that are packed in it, and what they copy or save; less the videos."""
     text = page.read_text("utf-8")
     packed = re.findall(r'id="packed-run-\d+">(.*?)<', text)
     pages = [gzip.decompress(base64.b64decode(part)).decode() for part in packed]

@@ -146,9 +146,8 @@ def test_an_experiment_opens_with_a_verdict_and_a_cell_leads_to_its_runs(tab, ex
 
 def test_back_and_a_reload_keep_focus_scroll_and_what_was_open(tab, experiment):
     def place():
-        return tab.evaluate(
-            "[scrollY, document.activeElement.outerHTML, document.querySelectorAll('main:not([hidden]) [open]').length]"
-        )
+        opened = tab.locator("main:not([hidden]) [open]").count()
+        return opened, *tab.evaluate("[scrollY, document.activeElement.outerHTML]")
 
     tab.goto((experiment / "report.html").as_uri())
     tab.locator("article summary").last.click()
@@ -160,7 +159,7 @@ def test_back_and_a_reload_keep_focus_scroll_and_what_was_open(tab, experiment):
     tab.mouse.wheel(0, 40)
     tab.wait_for_function("() => history.state?.scroll === scrollY")
     inside = place()
-    assert overview[0] > 0 and inside[0] > 0
+    assert all(overview) and all(inside)
     tab.reload()
     tab.wait_for_selector("#opened summary:focus")
     assert place() == inside
@@ -230,14 +229,14 @@ def test_all_text_stands_out_from_the_page_in_both_schemes(scheme, tab, run_page
     assert all(max(paper, ink) / min(paper, ink) >= 4.5 for ink in map(luminance, inks))
 
 
-@pytest.mark.parametrize("width", [390, 900])
-def test_nothing_is_clipped_and_no_labels_collide(width, tab, run_page, experiment):
-    tab.set_viewport_size({"width": width, "height": 800})
+@pytest.mark.parametrize("page", ["Run", "overview", "Run inside"])
+def test_nothing_is_clipped_and_no_labels_collide(page, tab, run_page, experiment):
     overview = (experiment / "report.html").as_uri()
-    for page in run_page, overview, f"{overview}#run-2":
-        tab.goto(page)
-        tab.wait_for_selector("#opened h1" if "#" in page else "#front h1")
-        open_all(tab)
+    tab.goto({"Run": run_page, "overview": overview, "Run inside": f"{overview}#run-2"}[page])
+    tab.wait_for_selector("#opened h1" if page == "Run inside" else "#front h1")
+    open_all(tab)
+    for width in 360, 390, 900:
+        tab.set_viewport_size({"width": width, "height": 800})
         assert tab.evaluate(FLAWS) == []
 
 

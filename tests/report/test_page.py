@@ -19,6 +19,7 @@ from report.runs import (
 from toys import Till, small_run
 
 from evopolicygym.errors import ConfigError, RecordError
+from evopolicygym.export import export
 from evopolicygym.gym import GymBenchmark
 from evopolicygym.report import write_report
 from evopolicygym.report.comparison import compare

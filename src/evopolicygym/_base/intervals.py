@@ -8,7 +8,7 @@ from dataclasses import dataclass
 type Bounds = tuple[float | None, float | None]  # the lowest and highest possible value; None: no limit
 
 UPPER_QUANTILE = 0.975
-_FEWEST_FOR_SKEWNESS = 8  # the skewness of fewer values is mostly noise
+_FEWEST_FOR_SKEWNESS = 5  # the skewness of fewer values is mostly noise
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ def agent_label(row: RunRow) -> str:
     """For a Run that no Experiment has labelled."""
     terms = row.agent_terms
     if terms.get("name", "command") == "command" and "command" in terms:
-        return _brief(terms["command"])
+        return _brief(terms["command"].removeprefix("/bin/sh -c "))
     return ":".join(terms[key] for key in ("name", "model") if key in terms) or "agent"
 
 

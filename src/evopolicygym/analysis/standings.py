@@ -204,7 +204,8 @@ def _interquartile_mean(
 def _ordered(standings: Sequence[Standing], blind_labels: Mapping[str, str]) -> tuple[Standing, ...]:
     def merit(standing: Standing) -> tuple[float, float]:
         iqm = standing.interquartile_mean
-        return -1 if standing.rank_score is None else standing.rank_score, iqm.value if iqm else 0
+        rank_score = -1 if standing.rank_score is None else standing.rank_score
+        return rank_score, round(iqm.value, 9) if iqm else 0
 
     by_agent = {standing.agent: standing for standing in standings}
     ordered = []
