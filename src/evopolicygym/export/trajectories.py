@@ -18,6 +18,7 @@ from minari.dataset.minari_storage import MinariStorage
 from .._base.json_values import to_json
 from .._base.text import plain
 from ..authoring.contract import Benchmark
+from ..authoring.opening import open_environment
 from ..authoring.replay import replay, replaying
 from ..errors import BenchmarkError
 from ..gym import GymBenchmark
@@ -47,14 +48,16 @@ def write_minari(
             _log.warning("Not Gymnasium's, so not for Minari: %s", plain(row.benchmark))
             continue
         require_same_spec(record, benchmark)
-        name = names.setdefault(row.benchmark, _name(row.benchmark, names))
+        # Under another disguise, the same entries mean other things.
+        label = row.benchmark if row.task is None else f"{row.benchmark} task {row.task}"
+        name = names.setdefault(label, _name(label, names))
         for evaluation in source.evaluations(record):
             id = f"evopolicygym/{name}/{_SPLITS[evaluation.stage]}-v0"
             shared = keys | {"submission_id": evaluation.submission_id, "held_out": is_held_out(evaluation)}
             for episode in evaluation.episodes(record):
                 if episode.trajectory.actions:  # Minari has no Episode without a step
                     if id not in storages:
-                        storages[id] = _storage(folder / "minari", id, benchmark, source, record)
+                        storages[id] = _storage(folder / "minari", id, benchmark, source)
                     facts = shared | {"episode": episode.number, "failure": episode.summary.failure or ""}
                     _add(storages[id], _buffer(benchmark, episode.trajectory, source.with_seeds), facts)
                 progress(done := done + 1, total)
@@ -68,7 +71,7 @@ def _name(label: str, names: dict[str, str]) -> str:
     return f"{name}_{len(names) + 1}" if name in names.values() else name
 
 
-def _storage(root: Path, id: str, benchmark: GymBenchmark, source: Source, record: Record) -> MinariStorage:
+def _storage(root: Path, id: str, benchmark: GymBenchmark, source: Source) -> MinariStorage:
     (root / id).mkdir(parents=True)
     storage = MinariStorage.new(
         root / id / "data",
@@ -80,19 +83,15 @@ def _storage(root: Path, id: str, benchmark: GymBenchmark, source: Source, recor
         f"Episodes of Programs that Agents wrote for {source.scrub(benchmark.spec.id)}, replayed from Runs."
     )
     metadata = {"dataset_id": id, "minari_version": minari.__version__, "description": about}
-    if source.with_seeds or not record.state.started.private_options:  # which a spec would give away
-        metadata |= _env_spec(benchmark, source)
-    storage.update_metadata(metadata)
-    return storage
-
-
-def _env_spec(benchmark: GymBenchmark, source: Source) -> dict[str, str]:
-    """An environment that was built from a class has no name by which Minari could build it again."""
     with closing(benchmark.make_gymnasium(0)) as env, suppress(TypeError, ValueError):
+        # An environment that was built from a class has no name by which Minari could build it again.
         spec = env.spec or benchmark.env_spec
         spec = dataclasses.replace(spec, max_episode_steps=benchmark.spec.max_episode_steps)
-        return {"env_spec": source.scrub(spec.to_json())}
-    return {}
+        # Nor would that name give back a disguise or a mask.
+        if env.observation_space == benchmark.observation_space and not benchmark.private_options:
+            metadata["env_spec"] = source.scrub(spec.to_json())
+    storage.update_metadata(metadata)
+    return storage
 
 
 def _add(storage: MinariStorage, buffer: EpisodeBuffer, facts: dict[str, Any]) -> None:
@@ -101,7 +100,7 @@ def _add(storage: MinariStorage, buffer: EpisodeBuffer, facts: dict[str, Any]) -
 
 
 def _buffer(benchmark: GymBenchmark, trajectory: Trajectory, with_seed: bool) -> EpisodeBuffer:
-    with replaying(), closing(benchmark.make_environment(trajectory.episode)) as environment:
+    with replaying(), open_environment(benchmark.make_environment, trajectory.episode) as environment:
         first = environment.reset()
         steps = list(replay(environment, trajectory.actions, trajectory.rewards))
     truncations = [step.truncated for step in steps]
