@@ -1,5 +1,7 @@
 """The sentences that open a page: who leads, whether that is real, and how much came from Feedback."""
 
+from collections.abc import Sequence
+
 from .._base.intervals import Estimate
 from ..record.experiment import RANDOM
 from .run_row import RunRow
@@ -16,8 +18,8 @@ def experiment_verdict(board: Leaderboard) -> str:
     contenders = [s for s in entrants if not s.blind] or entrants
     if not contenders:
         return "Nobody leads yet, as no Agent has a score on every Benchmark."
-    leader = contenders[0]
-    lead = _lead(board, leader, contenders[1]) if len(contenders) > 1 else _alone(board, leader)
+    leader, *rivals = contenders
+    lead = _lead(board, leader, rivals) if rivals else _alone(board, leader)
     return f"{lead} {_from_feedback(board, leader)}"
 
 
@@ -47,12 +49,14 @@ def _has_every_score(board: Leaderboard, agent: str) -> bool:
     return all((agent, name) in board.cells and board.cells[agent, name].scores for name in board.scored)
 
 
-def _lead(board: Leaderboard, leader: Standing, second: Standing) -> str:
-    beats = board.beats[leader.agent, second.agent]
-    if leader.rank_score == second.rank_score:
-        return f"{leader.agent} and {second.agent} tie for the lead{_where(board)}."
+def _lead(board: Leaderboard, leader: Standing, rivals: Sequence[Standing]) -> str:
+    """It is real only if it holds against the rival that comes closest."""
+    if tied := [rival.agent for rival in rivals if rival.rank_score == leader.rank_score]:
+        return f"{' and '.join([leader.agent, *tied])} tie for the lead{_where(board)}."
+    closest = min(rivals, key=lambda rival: board.beats[leader.agent, rival.agent].low or 0)
+    beats = board.beats[leader.agent, closest.agent]
     real = "and the lead is real" if _is_clear(beats) else "but the lead could be chance"
-    return f"{leader.agent} leads{_where(board)}, {real}: {_chance(beats, f'one of {second.agent}')}."
+    return f"{leader.agent} leads{_where(board)}, {real}: {_chance(beats, f'one of {closest.agent}')}."
 
 
 def _alone(board: Leaderboard, leader: Standing) -> str:

@@ -117,7 +117,7 @@ def edits_table(counts: Mapping[str, Counter[Verdict]]) -> Table:
     rows = [["Edits", "Count", "Helped", "Hurt", "No change", "No shared Episode"]]
     for label, count in counts.items():
         compared = count.total() - count["unknown"]
-        helped = f"{count['helped']} ({count['helped'] / compared:.0%})" if compared else "0"
+        helped = f"{count['helped']} ({count['helped'] / compared:.0%})" if compared else number(None)
         others = count["hurt"], count["level"], count["unknown"]
         rows.append([label, str(count.total()), helped, *map(str, others)])
     return Table(f"How often each kind of edit helped. {EDIT_NOTE}", rows)
