@@ -166,3 +166,15 @@ def test_an_unknown_cost_is_not_zero(tmp_path):
     text = report(both(), tmp_path / "a.html")
     assert "$1.25" in text and "<dt>Cost</dt><dd>unknown</dd>" in text and "$0" not in text
     assert text.count("held-out score against cost of a Run") == 1
+
+
+def test_figures_that_a_record_lacks_are_unknown(tmp_path):
+    journal = (
+        rewritten(copy_of(cartpole(), tmp_path / "run"), "run_started", provenance=None) / "journal.jsonl"
+    )
+    lines = journal.read_text().splitlines(True)
+    journal.write_text("".join(x for x in lines if not re.search("run_measured|reference_assessed", x)))
+    text = report(tmp_path / "run", tmp_path / "a.html", replays=True)
+    assert "How much came from Feedback is unknown" in text and text.count("<video") == 1
+    assert "<dt>Gain</dt><dd>unknown</dd>" in text and "<dt>Reward</dt><dd>unknown</dd>" in text
+    assert "Gain and reward are unknown" in report(tmp_path, tmp_path / "b.html")
