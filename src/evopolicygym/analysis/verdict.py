@@ -101,7 +101,7 @@ def _from_feedback(board: Leaderboard, leader: Standing) -> str:
 
 
 def _added(gain: Estimate, digits: int | None, baseline: str) -> str:
-    if gain == Estimate(0):
+    if gain in (Estimate(0), Estimate(0, 0, 0)):
         return f"Feedback added nothing over {baseline}."
     if gain.low is not None and gain.high is not None and gain.low <= 0 <= gain.high:
         return f"Feedback changed it by {interval(gain, digits)} over {baseline}, which could be chance."
