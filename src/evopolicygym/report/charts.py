@@ -32,6 +32,11 @@ class Axis:
         digits = max(4, 2 + math.ceil(math.log10(max(abs(low), abs(high)) / step)))
         self.ticks = [(self.at(tick), number(tick, digits)) for tick in ticks]
 
+    def sparse_ticks(self, letters: int) -> list[tuple[float, str]]:
+        """As many as fit side by side in the room of so many letters."""
+        each = max(len(text) for _, text in self.ticks) + 1
+        return self.ticks[:: math.ceil(len(self.ticks) / max(letters // each, 1))]
+
     def at(self, value: float) -> float:
         """A value beyond the axis lies on its edge."""
         return round(min(max(100 * (value - self.low) / (self.high - self.low), 0), 100), 2)

@@ -1,5 +1,6 @@
 """The charts of one Run."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 from ..analysis import Estimate, RunRow
@@ -38,20 +39,19 @@ _MOST_TICKS = 256
 
 def budget_plot(state: RunState, row: RunRow, shown: Sequence[Submission]) -> Plot:
     curve, points = held_out_curve(state), _held_out_points(state, row)
+    drawn = [*_in_reach(shown), *(point.score for point in points)]
     levels = {
         "random play": (row.random_score, Look("line", "grey", hollow=True)),
-        "top of the scale": (row.top_score, Look("line", "violet", hollow=True)),
+        "top of the scale": (_if_near(row.top_score, drawn), Look("line", "violet", hollow=True)),
         "final held-out score": (None if curve else row.score, Look("line", "green", hollow=True)),
     }
-    fixed = [*(level for level, _ in levels.values()), *(point.score for point in points)]
     plot = Plot(
         f"{row.agent} on {row.benchmark}: score against budget",
         budget_axis(state.config.episode_budget),
-        Axis([*_in_reach(shown), *fixed], words(state.started.benchmark.primary_metric)),
-        note=(
-            "Each Submission's score is on the training Episodes that the Agent chose for it. "
-            f"{'Higher' if row.direction == 'maximize' else 'Lower'} is better."
+        Axis(
+            [*drawn, *(level for level, _ in levels.values())], words(state.started.benchmark.primary_metric)
         ),
+        note=f"Each Submission's score is on the training Episodes that it was given. {_direction(row)}",
     )
     _add_submissions(plot, state, shown)
     for point in points:
@@ -71,6 +71,17 @@ def budget_plot(state: RunState, row: RunRow, shown: Sequence[Submission]) -> Pl
             plot.add_steps(look, [(0, level), (state.config.episode_budget, level)])
             plot.legend[label] = look
     return plot
+
+
+def _direction(row: RunRow) -> str:
+    return "Higher is better." if row.direction == "maximize" else "Lower is better."
+
+
+def _if_near(level: float | None, scores: Sequence[float]) -> float | None:
+    """An expert may be so far ahead that the whole Run would lie on a line."""
+    low, high = min(scores), max(scores)
+    reach = 4 * (high - low) or math.inf
+    return level if level is not None and low - reach <= level <= high + reach else None
 
 
 def _held_out_points(state: RunState, row: RunRow) -> list[Pick]:
@@ -137,7 +148,8 @@ def feedback_forest(record: Record, row: RunRow) -> Forest | None:
         f"{row.agent} on {row.benchmark}: what Feedback added",
         ["Played by", "Held-out score"],
         rows,
-        "All on the same held-out Episodes. Lines are 95% intervals, and small ticks single Episodes.",
+        "All on the same held-out Episodes. Lines are 95% intervals, and small ticks single Episodes. "
+        + _direction(row),
     )
 
 
@@ -152,7 +164,7 @@ def stage_forest(row: RunRow, stages: Mapping[Stage, StageScore]) -> Forest:
         ["Final Program", "Score", "Episodes", "Gap to training"],
         rows,
         "Lines are 95% intervals over Episodes, which do not show how another Run would differ. "
-        "Small ticks are single Episodes.",
+        f"Small ticks are single Episodes. {_direction(row)}",
     )
 
 
