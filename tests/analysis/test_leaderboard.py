@@ -9,6 +9,7 @@ from report.runs import cartpole, copy_of, everything, rewritten
 from toys import Till, small_run
 
 from evopolicygym.analysis import Estimate, RunRow, leaderboard, load_runs
+from evopolicygym.analysis.scores import StageScore, setbacks
 from evopolicygym.analysis.tables import to_csv, to_latex, to_markdown
 from evopolicygym.analysis.verdict import experiment_verdict
 from evopolicygym.execution import ProcessExecution, SandboxExecution
@@ -84,7 +85,7 @@ def test_a_blind_twin_stands_beside_its_agent_and_is_paired_with_it():
         (runs("a", 30, 40) + runs("a", 80, 90, blind=True), "did worse than its blind twin"),
         (
             runs("a", 80, 80) + runs("a", 60, 60, benchmark="c"),
-            "normalised score of 0.70. Feedback improved it by 0.60",
+            "normalised score of a is 0.70. Feedback improved it by 0.60",
         ),
         (runs("a", 80) + runs("c", 60, benchmark="c"), "Nobody leads yet"),
         ([RunRow(agent="a", benchmark="b", repeat=1, status="pending")], "No Run has a held-out score yet"),
@@ -156,3 +157,11 @@ def test_falls_in_validation_are_shown_beside_a_clean_held_out_score(tmp_path):
     small_run(tmp_path / "run", "submit(1); finish(FIRST)", Slippery(tips=True))
     assert load_runs(tmp_path)[0].setbacks == 1 and shown_everywhere(tmp_path / "run", "may be too good")
     assert "in 1 of its 2 Validation Episodes (\N{MINUS SIGN}100)" in everything(tmp_path / "own.html")
+
+
+def test_a_slight_dip_below_a_perfect_score_is_no_setback():
+    def stage(*values):
+        return StageScore(Estimate(0), len(values), 0, values)
+
+    stages = {"validation": stage(500, 499, 120), "assessment": stage(500, 500)}
+    assert setbacks(stages, 1) == {"validation": [120]} and setbacks(stages, -1) == {}

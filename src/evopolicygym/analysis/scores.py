@@ -117,11 +117,12 @@ def _player(state: RunState, name: str) -> str:
 def setbacks(stages: Mapping[Stage, StageScore], sign: int) -> dict[Stage, list[float]]:
     """The final Program's other Episodes that the held-out ones give no hint of, the worst first.
 
-    Such an Episode is worse than the worst held-out one by more than twice their whole spread.
+    Such an Episode is worse than the worst held-out one by more than twice their whole spread, and by more
+    than a tenth of their mean.
     """
     if "assessment" not in stages or len(stages["assessment"].values) < 2:
         return {}
     merits = [sign * x for x in stages["assessment"].values]
-    limit = min(merits) - 2 * (max(merits) - min(merits))
+    limit = min(merits) - max(2 * (max(merits) - min(merits)), abs(fmean(merits)) / 10)
     found = {name: [x for x in stage.values if sign * x < limit] for name, stage in stages.items()}
     return {name: sorted(values, key=lambda x: sign * x) for name, values in found.items() if values}

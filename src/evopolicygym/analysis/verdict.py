@@ -95,9 +95,8 @@ def _from_feedback(board: Leaderboard, leader: Standing) -> str:
     if not (added := over_blind or gain):
         return _UNKNOWN
     baseline = "its blind twin" if over_blind else "its first Submissions"
-    return (
-        f"{leader.agent} has a {measure} of {number(total.value, digits)}. {_added(added, digits, baseline)}"
-    )
+    score = f"The {measure} of {leader.agent} is {number(total.value, digits)}."
+    return f"{score} {_added(added, digits, baseline)}"
 
 
 def _added(gain: Estimate, digits: int | None, baseline: str) -> str:
