@@ -53,12 +53,12 @@ def budget_plot(state: RunState, row: RunRow, shown: Sequence[Submission]) -> Pl
         ),
         note=f"Each Submission's score is on the training Episodes that it was given. {_direction(row)}",
     )
-    _add_submissions(plot, state, shown)
     for point in points:
         place = submission_number(point.submission_id)
         title = f"Submission {place}, held out: {number(point.score)}"
         plot.marks.append(Mark(point.spent, point.score, _HELD_OUT, title, f"submission-{place}"))
         plot.legend["held-out score"] = _HELD_OUT
+    _add_submissions(plot, state, shown)  # on top, where they can be clicked
     if curve:
         label, look, picks = "the Host's pick so far, held out", Look("line", "green"), points
     else:
