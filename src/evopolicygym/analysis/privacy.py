@@ -7,7 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from .._base.files import StrPath
-from .rows import RunRow, load_runs
+from .rows import load_runs
+from .run_row import RunRow
 
 _HOMES = {"home", "Users"}
 _PERSONAL = {*_HOMES, "root", "tmp", "var", "private", "opt", "srv", "mnt", "media", "Volumes", "scratch"}

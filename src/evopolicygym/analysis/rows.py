@@ -15,8 +15,6 @@ from ..record.experiment import Folder, Manifest, RandomPlay, Slot, read
 from .labels import agent_label, agents_apart, benchmark_label, kept_apart
 from .run_row import RunRow, with_record
 
-__all__ = ["RunRow", "has_begun", "load_runs", "slot_row"]
-
 
 @dataclass
 class _Reader:
