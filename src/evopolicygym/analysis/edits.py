@@ -125,8 +125,11 @@ class _Origins:
 
     def _distance(self, before: StoredSnapshot, after: StoredSnapshot) -> int:
         """A file that differs counts one, and so does each line that only one side has."""
-        digests = [(before.files.get(path), after.files.get(path)) for path in _paths(before, after)]
-        return sum(1 + len(self._lines(old) ^ self._lines(new)) for old, new in digests)
+        distance = 0
+        for path in _paths(before, after):
+            old, new = self._lines(before.files.get(path)), self._lines(after.files.get(path))
+            distance += 1 + len(old) + len(new) - 2 * len(old & new)  # far quicker than `old ^ new`
+        return distance
 
     def _read_lines(self, digest: str | None) -> frozenset[int]:
         content = self._record.objects.get(digest) if digest else b""

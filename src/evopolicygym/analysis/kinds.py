@@ -97,8 +97,9 @@ def _skeleton(source: bytes) -> bytes:
 
 @lru_cache(2)
 def _outline(source: bytes) -> tuple[bytes, list[bytes]]:
-    """The text without its numbers, however their lists are wrapped; and its comments as they are."""
-    return _WRAP.sub(b", ", _masked(_without_tables(source))), _COMMENT.findall(source)
+    """The text without its numbers and signs, however their lists are wrapped; and its comments."""
+    outline = _WRAP.sub(b", ", _masked(_without_tables(source)))
+    return outline.replace(b" - ", b" + "), _COMMENT.findall(source)
 
 
 def _code(source: bytes) -> ast.AST:
