@@ -2,7 +2,7 @@
 
 import math
 import struct
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from operator import attrgetter
@@ -26,6 +26,7 @@ MAX_DEPTH = 64  # containers inside containers
 MAX_ITEMS = 2**21  # entries of all containers together
 MAX_BYTES = 128 * 2**20  # text, keys, bytes and tensor data together
 
+_CONTAINERS = frozenset({list, tuple, dict})
 _LONG = 12  # from this length, `_plain_numbers` is worth a try inside a container
 _only_floats, _only_ints = {float}.issuperset, {int}.issuperset
 _WIDTHS = {"bool": 1} | {
@@ -205,6 +206,42 @@ def read_only_mapping(mapping: Mapping[str, object], name: str = "value") -> Map
     return MappingProxyType(copy_policy_value(dict(mapping), name))  # type: ignore[arg-type]
 
 
+class _Detached:
+    """A field that hands out copies. What is stored lies in the value's `__dict__` as usual."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __get__(self, value: object, kind: type) -> Any:
+        if value is None or self._name not in vars(value):
+            raise AttributeError(self._name)
+        return _copy_containers(vars(value)[self._name])
+
+    def __set__(self, value: object, content: object) -> None:
+        vars(value)[self._name] = content
+
+
+def detaching[T](*names: str) -> Callable[[type[T]], type[T]]:
+    """For a frozen dataclass: changing a list or dict that was read from these fields changes only a copy."""
+
+    def decorate(kind: type[T]) -> type[T]:
+        for name in names:
+            setattr(kind, name, _Detached(name))
+        return kind
+
+    return decorate
+
+
+def _copy_containers(value: Any) -> Any:
+    kind = type(value)
+    if kind is list or kind is tuple:
+        return kind(value if _CONTAINERS.isdisjoint(map(type, value)) else map(_copy_containers, value))
+    if kind is dict or kind is MappingProxyType:
+        return kind({key: _copy_containers(item) for key, item in value.items()})
+    return value
+
+
+@detaching("observation_space", "action_space", "metadata", "environment_parameters")
 @dataclass(frozen=True)
 class PolicyContext:
     """All that a Policy is told before an Episode. Nothing in it identifies the Episode."""
@@ -219,9 +256,9 @@ class PolicyContext:
         if type(self.policy_seed) is not int or not 0 <= self.policy_seed < 2**64:
             raise ValueError("policy_seed must be an unsigned 64-bit integer")
         for name in ("observation_space", "action_space"):
-            object.__setattr__(self, name, copy_policy_value(getattr(self, name), name))
+            object.__setattr__(self, name, copy_policy_value(vars(self)[name], name))
         for name in ("metadata", "environment_parameters"):
-            object.__setattr__(self, name, read_only_mapping(getattr(self, name), name))
+            object.__setattr__(self, name, read_only_mapping(vars(self)[name], name))
 
 
 @runtime_checkable

@@ -12,14 +12,14 @@ __all__ = ["Program", "ProgramLimits"]
 
 
 class Program(Snapshot):
-    """Built from a directory, or from a mapping of relative paths to bytes. It keeps no path."""
+    """Built from a directory, or from a mapping of relative paths to bytes or text. It keeps no path."""
 
     entrypoint = "policy.py:make_policy"
     policy_abi = POLICY_ABI_VERSION
     _tag = "program/v1"
     _header = (entrypoint, policy_abi)
 
-    def __init__(self, contents: Mapping[str, bytes]) -> None:
+    def __init__(self, contents: Mapping[str, bytes | str]) -> None:
         super().__init__(contents)
         if "policy.py" not in contents:
             near = [path for path in self.files if "policy.py" in path.lower()]

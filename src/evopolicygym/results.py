@@ -14,6 +14,7 @@ from ._base.fields import (
 )
 from .artifacts import FEEDBACK_MAX_ARTIFACT_BYTES, FEEDBACK_MAX_ARTIFACTS, Artifact
 from .errors import ConfigError
+from .policy import detaching
 from .program import Program
 
 __all__ = [
@@ -43,6 +44,7 @@ type RunTerminalReason = Literal[
 ]
 
 
+@detaching("content")
 @dataclass(frozen=True)
 class Feedback(Checked):
     """A Benchmark's public view of an Evaluation. The Agent reads all of it, so it holds no seed."""
@@ -91,6 +93,14 @@ class EvaluationResult(Checked):
     feedback: Feedback
     episodes: tuple[EpisodeSummary, ...]
 
+    @property
+    def score(self) -> float:
+        return self.feedback.score
+
+    @property
+    def policy_failures(self) -> int:
+        return sum(episode.failure is not None for episode in self.episodes)
+
 
 @dataclass(frozen=True)
 class SubmissionResult(Checked):
@@ -107,6 +117,7 @@ class SubmissionResult(Checked):
         return self.program.digest
 
 
+@detaching("feedback_content")
 @dataclass(frozen=True)
 class ValidationCandidateResult(Checked):
     submission_id: Text
@@ -127,6 +138,7 @@ class ValidationResult(Checked):
     selected_submission_id: Text
 
 
+@detaching("feedback_content")
 @dataclass(frozen=True)
 class AssessmentResult(Checked):
     submission_id: Text

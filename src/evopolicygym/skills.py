@@ -15,7 +15,7 @@ class AgentSkill(Snapshot):
     name: str
     _tag = "agent-skill/v1"
 
-    def __init__(self, name: str, contents: Mapping[str, bytes]) -> None:
+    def __init__(self, name: str, contents: Mapping[str, bytes | str]) -> None:
         if "/" in name or not is_safe_path(name):
             raise AgentSkillError(f"{name!r} cannot be the name of a skill's folder")
         if "SKILL.md" not in contents:

@@ -103,7 +103,7 @@ def test_only_what_is_new_is_run_and_a_run_without_submissions_can_be_corrected(
         ("e.toml", "[run]", "seed = 1\n[run]", "another seed"),
         ("tips/SKILL.md", "digit", "number", "skill tips was"),
         ("agent.sh", "sleep", "sleep ", "file agent.sh was"),
-        ("games.py", '"n": 10', '"n": 9', "spec was"),
+        ("games.py", '"n": 4', '"n": 5', "spec was"),
     ],
 )
 def test_a_change_that_existing_runs_do_not_match_is_named(folder, file, old, new, named):

@@ -23,11 +23,13 @@ def python_command(module: str, *flags: str) -> list[str]:
 class Child:
     """A process group that dies with this process. Its module's `main()` begins with `join_parent()`."""
 
-    def __init__(self, module: str, output: int | IO[bytes]) -> None:
+    def __init__(self, module: str, output: int | IO[bytes], python: str | None = None) -> None:
+        """Another `python` uses its own copy of this package, and its own import path."""
+        own = [python, "-P", "-c", f"from evopolicygym.{module} import main; main()"] if python else None
         ours, theirs = socket.socketpair()
         with theirs:
             self.process = subprocess.Popen(
-                [*python_command(module), str(theirs.fileno())],
+                [*(own or python_command(module)), str(theirs.fileno())],
                 stdin=subprocess.PIPE,
                 stdout=output,
                 stderr=output,
@@ -35,7 +37,7 @@ class Child:
                 start_new_session=True,
             )
         self.connection = Connection(ours.detach())
-        self.connection.send(sys.path)
+        self.connection.send(None if python else sys.path)
 
     def close(self) -> None:
         if self.process.returncode is None:  # else its id may be another's; closing stdin ends the rest
@@ -55,7 +57,7 @@ def join_parent() -> Connection:
         sys.exit(1)  # it has closed already
     connection = Connection(int(sys.argv[1]))
     os.set_inheritable(connection.fileno(), False)
-    sys.path[:] = connection.recv()
+    sys.path[:] = connection.recv() or sys.path
     return connection
 
 

@@ -3,6 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import cache
 from numbers import Real
 from pathlib import Path
@@ -63,8 +64,9 @@ class Checked:
     """A base for dataclasses: checks each field against its annotation, and stores lists as tuples."""
 
     def __post_init__(self) -> None:
+        fields = vars(self)
         for field, name, check in _checks(type(self)):  # type: ignore[arg-type]
-            object.__setattr__(self, field, check(getattr(self, field), name))
+            fields[field] = check(fields[field], name)
 
 
 def unchecked(kind: Any, **fields: object) -> Any:
@@ -72,6 +74,18 @@ def unchecked(kind: Any, **fields: object) -> Any:
     value = object.__new__(kind)
     value.__dict__.update(fields)
     return value
+
+
+def as_meant(kind: Any, table: Mapping[str, Any]) -> dict[str, Any]:
+    """Fields as people type them into a file: "128" for a number, or "true" for a flag."""
+    hints, meant = get_type_hints(kind, include_extras=True), dict(table)
+    for name, value in table.items():
+        if isinstance(value, str) and name in hints:
+            with suppress(msgspec.ValidationError, TypeError):  # the field's own check has the better words
+                converted = msgspec.convert(value.strip(), hints[name], strict=False)
+                if isinstance(converted, int | float):
+                    meant[name] = converted
+    return meant
 
 
 def choices(hint: Any) -> list[Any]:

@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import Buffer, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
@@ -30,11 +30,13 @@ class Snapshot:
     _header: tuple[str, ...] = ()
     _contents: dict[str, bytes]
 
-    def __init__(self, contents: Mapping[str, bytes]) -> None:
-        for path in contents:
-            if not is_safe_path(path):
+    def __init__(self, contents: Mapping[str, bytes | str]) -> None:
+        for path, content in contents.items():
+            if not isinstance(path, str) or not is_safe_path(path):
                 raise ProgramSourceError(f"{path!r} is not a safe relative path; rename the file")
-        object.__setattr__(self, "_contents", {path: bytes(contents[path]) for path in sorted(contents)})
+            if not isinstance(content, Buffer | str):
+                raise ProgramSourceError(f"{path!r} takes text or bytes, not a {type(content).__name__}")
+        object.__setattr__(self, "_contents", {path: _as_bytes(contents[path]) for path in sorted(contents)})
 
     @cached_property
     def digest(self) -> str:
@@ -77,6 +79,10 @@ class Snapshot:
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(digest={self.digest!r}, file_count={self.file_count})"
+
+
+def _as_bytes(content: bytes | str) -> bytes:
+    return content.encode() if isinstance(content, str) else bytes(content)
 
 
 def is_safe_path(path: str) -> bool:

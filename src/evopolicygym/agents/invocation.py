@@ -12,7 +12,8 @@ from msgspec import Meta
 
 from .._base.fields import Checked, Text
 from ..errors import AgentRunError
-from ..record.redaction import encode_secrets, secrets_in
+from ..policy import detaching
+from ..record.redaction import encode_secrets, keys_within, secrets_in
 from ..record.usage import AgentReport
 from .login import Login
 
@@ -42,6 +43,7 @@ class AgentLogs:
         return self.stdout.with_name("kept.log")
 
 
+@detaching("identity", "environment", "home_files", "home_links")
 @dataclass(frozen=True)
 class AgentInvocation(Checked):
     command: Annotated[tuple[str, ...], Meta(min_length=1)]
@@ -81,7 +83,8 @@ class AgentInvocation(Checked):
         return inherited | self.environment
 
     def all_secrets(self) -> list[bytes]:
-        return encode_secrets([*self.secrets, *secrets_in(self.variables())])
+        in_command = keys_within(" ".join(self.command)).values()
+        return encode_secrets([*self.secrets, *secrets_in(self.variables()), *in_command])
 
 
 @runtime_checkable

@@ -50,6 +50,11 @@ def limit_terms(config: RunConfig) -> Terms:
     )
 
 
+def blind_terms(config: RunConfig) -> Terms:
+    """The Agent's term, not the contest's: a blind Run stands beside its twin."""
+    return {"blind": "true"} if config.blind else {}
+
+
 def benchmark_terms(spec: StoredBenchmark) -> Terms:
     whole = fingerprint(msgspec.json.encode(spec.essentials(), order="sorted"))
     named = {"Benchmark": spec.id, "max_episode_steps": spec.max_episode_steps}
@@ -70,7 +75,6 @@ def contest_terms(state: RunState) -> Terms:
     sandboxes = [sandbox_terms(execution) for execution in state.executions]  # a resume may bring another
     return {
         **limit_terms(state.config),
-        **({"caller": "not confined"} if state.driven else {}),
         **{
             name: ", then ".join(dict.fromkeys(terms.get(name, "none") for terms in sandboxes))
             for name in {name: None for terms in sandboxes for name in terms}
@@ -95,7 +99,9 @@ def option_terms(options: Mapping[str, Any]) -> Terms:
 def agent_terms(state: RunState) -> Terms:
     started, origin = state.started, state.started.origin
     terms = {"name": origin.agent or "command"} if origin.agent or origin.command else {}
-    terms |= option_terms(origin.agent_options) | ({"blind": "true"} if state.config.blind else {})
+    terms |= option_terms(origin.agent_options) | blind_terms(state.config)
+    if state.driven:
+        terms["caller"] = "not confined"
     if state.attempts:
         last = state.attempts[-1].started
         terms |= last.identity

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Protocol, TypeGuard, runtime_checkable
 from .._base.digests import canonical, digest
 from .._base.fields import Checked, Positive, Seed, Text, Value, Values, finite, tuple_of
 from ..errors import ConfigError
-from ..policy import PolicyValue, copy_policy_value
+from ..policy import PolicyValue, copy_policy_value, detaching
 from ..results import Feedback, PolicyFailureCode, ScoreDirection
 
 
@@ -19,6 +19,7 @@ class InvalidAction(Exception):
     """Raised by `Environment.step` to refuse an Action. The Agent may read the optional reason."""
 
 
+@detaching("observation_space", "action_space", "metadata", "environment_parameters")
 @dataclass(frozen=True)
 class BenchmarkSpec(Checked):
     """The public description of a Benchmark. Agents read all of it."""
@@ -46,6 +47,7 @@ class BenchmarkSpec(Checked):
         return BenchmarkSpec, tuple(self.as_dict().values())  # read-only mappings do not pickle
 
 
+@detaching("scenario")
 @dataclass(frozen=True)
 class EpisodeSpec(Checked):
     """One trusted scenario. Neither the Policy nor the Agent ever sees it."""
@@ -54,6 +56,7 @@ class EpisodeSpec(Checked):
     scenario: Value = None
 
 
+@detaching("observation", "metrics")
 @dataclass(frozen=True, init=False)
 class Step:
     """What one Action led to. `metrics` goes to `Benchmark.feedback`, not to the Policy."""
@@ -91,12 +94,14 @@ def not_a_step(value: object) -> str:
     return f"step() returned a {type(value).__name__}; return Step(observation, reward, terminated)"
 
 
+@detaching("action")
 @dataclass(frozen=True)
 class Transition(Checked):
     action: Value
     step: Step
 
 
+@detaching("initial_observation")
 @dataclass(frozen=True)
 class EpisodeRecord(Checked):
     """One Episode as it was played. In records from the Host, `transitions` is read from disk on use."""

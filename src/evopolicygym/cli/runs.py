@@ -66,13 +66,14 @@ def host(record: Path, as_json: bool, carry_on: Callable[[], RunResult]) -> None
     from ..run import Record
 
     again = f"evopolicygym resume {shlex.quote(str(record))}"
+    place = record.absolute()  # a simulator may change the directory
     try:
         result = carry_on()
     except KeyboardInterrupt:
-        begun = (record / "run.json").exists()
+        begun = (place / "run.json").exists()
         click.echo(f"\nInterrupted. Carry on with: {again}" if begun else "\nInterrupted.", err=True)
         sys.exit(130)
-    document = run_document(Record(record).state)
+    document = run_document(Record(place).state)
     if as_json:
         print_json(document)
     else:
@@ -91,7 +92,7 @@ def host(record: Path, as_json: bool, carry_on: Callable[[], RunResult]) -> None
 def _summary(result: RunResult, document: dict[str, Any], record: Path) -> list[tuple[str, str]]:
     spent = sum(submission.episodes_used for submission in result.submissions)
     rows = [
-        ("Benchmark", document["benchmark"]["id"]),
+        ("Benchmark", document["label"] or document["benchmark"]["id"]),
         ("Ended", result.terminal_reason),
         ("Spent", f"{spent} of {document['config']['episode_budget']} Episodes"),
         ("Submissions", str(len(result.submissions))),
@@ -108,7 +109,32 @@ def _summary(result: RunResult, document: dict[str, Any], record: Path) -> list[
                 f"{held_out.score:.6g} ({held_out.primary_metric}, {held_out.episodes} Episodes{failures})",
             )
         )
+    rows += _figures(document)
     if result.final_submission_id:
         picked = ", Host-picked" if result.host_picked else ""
         rows.append(("Final Program", f"{record / 'final'} ({result.final_submission_id}{picked})"))
     return [*rows, ("Record", str(record))]
+
+
+def _figures(document: dict[str, Any]) -> list[tuple[str, str]]:
+    """What Feedback added, as far as it is known."""
+    assessment, rows = document["assessment"] or {}, []
+    for name, key in {
+        "First Submission": "first_score",
+        "Random play": "random_score",
+        "Top": "top_score",
+    }.items():
+        if assessment.get(key) is not None:
+            rows.append((name, f"{assessment[key]:.6g}"))
+    if gain := assessment.get("gain"):
+        interval = "" if gain["low"] is None else f" [{gain['low']:.4g}, {gain['high']:.4g}]"
+        rows.append(("Gain", f"{gain['value']:+.6g}{interval}"))
+    if document["reward"] is not None:
+        rows.append(("Reward", f"{document['reward']:.3f}"))
+    if curve := document["curve"]:
+        rows.append(
+            ("Curve", ", ".join(f"{point['score']:.4g} at {point['episodes_spent']}" for point in curve))
+        )
+    if document["same_episode"]:
+        rows.append(("Caution", "every seed plays the same Episode, so nothing was held out"))
+    return rows

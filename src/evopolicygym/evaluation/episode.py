@@ -151,7 +151,9 @@ class Player:
                 ) from refusal
             if not isinstance(step, Step):
                 raise BenchmarkError(not_a_step(step))
-            writer.add(message, observation := encode(step.observation), step)
+            fields = step.__dict__  # reading the attributes would copy them
+            observation = encode(fields["observation"])
+            writer.add(message, observation, step.reward, fields["metrics"])
             if step.terminated or step.truncated:
                 return step
         raise BenchmarkError(

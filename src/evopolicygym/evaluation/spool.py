@@ -51,12 +51,10 @@ class EpisodeWriter:
         self._position = self._start + self._initial_size
         self._actions, self._rows = bytearray(), bytearray()
 
-    def add(self, action: bytes, observation: bytes, step: Step) -> None:
+    def add(self, action: bytes, observation: bytes, reward: float, metrics: object) -> None:
         size = self._write(compress(observation) if self._compressed else observation)
-        metrics_size = 0 if step.metrics is None else self._write(self._encode(step.metrics))
-        self._rows += _ROW.pack(
-            self._position, size, metrics_size, len(self._actions), len(action), step.reward
-        )
+        metrics_size = 0 if metrics is None else self._write(self._encode(metrics))
+        self._rows += _ROW.pack(self._position, size, metrics_size, len(self._actions), len(action), reward)
         self._actions += action
         self._position += size + metrics_size
 

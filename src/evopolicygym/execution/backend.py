@@ -1,6 +1,6 @@
 """What the Host asks of a back end. Nothing here names a mechanism of any one system."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from subprocess import Popen
@@ -71,8 +71,11 @@ class Execution(Protocol):
     def widened(self, settings: Mapping[str, Any]) -> Self:
         """With these settings too. Lists grow, and a number that is no default replaces its own."""
 
-    def require(self, record: Path | None = None) -> None:
-        """Raise unless this machine can confine Policies or, with a `record` to keep secret, a whole Run."""
+    def require(self, record: Path | None = None, readable: Iterable[str] = ()) -> None:
+        """Raise unless this machine can confine Policies or, given a `record`, a whole Run.
+
+        The record must lie in nothing that is granted, nor in what the Agent needs `readable`.
+        """
 
     def confine_policies(self, grants: Grants) -> PolicyConfinement: ...
 

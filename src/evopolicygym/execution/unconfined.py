@@ -8,7 +8,7 @@ from ..errors import ConfigError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping
+    from collections.abc import Callable, Iterable, Mapping
     from pathlib import Path
     from subprocess import Popen
     from typing import Any, Self
@@ -55,7 +55,7 @@ class ProcessExecution:
     def widened(self, settings: Mapping[str, Any]) -> Self:
         return self
 
-    def require(self, record: Path | None = None) -> None:
+    def require(self, record: Path | None = None, readable: Iterable[str] = ()) -> None:
         pass
 
     def confine_policies(self, grants: Grants) -> NoConfinement:

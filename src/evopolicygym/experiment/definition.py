@@ -11,16 +11,18 @@ from typing import Annotated, Any, Self
 
 from msgspec import Meta
 
-from .._base.fields import Checked, EpisodeCount, Finite, Positive, Seed, Text, instance_of
+from .._base.fields import Checked, EpisodeCount, Finite, Positive, Seed, Text, as_meant, instance_of
 from .._base.files import StrPath
 from ..analysis.terms import GRANTS
 from ..errors import ConfigError, EvoPolicyGymError, suggestion
 from ..execution.linux.sandbox import SandboxExecution
+from ..policy import detaching
 from ..record import RunConfig, ValidationConfig
 from ..record.experiment import RANDOM
 from ..run import simple_config
 
 
+@detaching("options")
 @dataclass(frozen=True)
 class BenchmarkEntry(Checked):
     name: Text
@@ -31,9 +33,12 @@ class BenchmarkEntry(Checked):
     program: Text | None = None
     """The folder of the Program to start from. None: random play."""
     target: Finite | None = None
-    """The score that normalises to 1. None: the best Agent's mean."""
+    """The score that normalises to 1. None: the Benchmark's own top, or the best Agent's mean."""
+    python: Text | None = None
+    """The interpreter of a virtual environment that has this package and the simulator. None: this one."""
 
 
+@detaching("options", "sandbox")
 @dataclass(frozen=True, kw_only=True)
 class AgentEntry(Checked):
     agent: Text | None = None
@@ -80,6 +85,7 @@ def _agents(values: object, name: str) -> dict[str, AgentEntry]:
     return {label: instance_of(AgentEntry)(entry, f"{name}.{label}") for label, entry in values.items()}
 
 
+@detaching("agents")
 @dataclass(frozen=True, kw_only=True)
 class Experiment(Checked):
     """Every Agent on every Benchmark, `repeats` times."""
@@ -89,6 +95,8 @@ class Experiment(Checked):
     agents: Annotated[Mapping[str, AgentEntry], _agents]
     """By the label that the leaderboard shows."""
     repeats: Annotated[int, Meta(ge=1, le=1000)] = 1
+    blind: bool = False
+    """Whether each Agent gets a twin that sees no Feedback."""
     run: RunConfig = field(default_factory=simple_config)
     sandbox: SandboxExecution = field(default_factory=SandboxExecution)
     seed: Seed | None = field(default=None, repr=False)
@@ -102,6 +110,8 @@ class Experiment(Checked):
             raise ConfigError("an Experiment compares held-out scores, so its Runs need an Assessment")
         if self.run.seed is not None:
             raise ConfigError("each Run's seed comes from the Experiment's; give that one instead")
+        assessment = dataclasses.replace(self.run.assessment, references=True)  # they set the scale
+        vars(self)["run"] = dataclasses.replace(self.run, assessment=assessment)
 
     @property
     def directory(self) -> Path:
@@ -123,7 +133,7 @@ class Experiment(Checked):
             if isinstance(agents := table.get("agents"), dict):
                 agents = {label: _agent(label, entry) for label, entry in agents.items()}
             table |= {"benchmarks": benchmarks, "agents": agents, "file": file}
-            return cls(**table)
+            return cls(**as_meant(cls, table))
 
 
 def _names(kind: Any) -> list[str]:
@@ -175,7 +185,7 @@ def _require_known(keys: Collection[str], known: Collection[str]) -> None:
 def _build(kind: Any, table: object) -> Any:
     _require_known(table := _table(table), _names(kind))
     try:
-        return kind(**table)
+        return kind(**as_meant(kind, table))
     except EvoPolicyGymError:
         raise
     except TypeError as error:  # a key is missing, or a number stands for a list
@@ -188,14 +198,18 @@ class _Counts(Checked):
     validation: Annotated[int, Meta(ge=0, le=1_000_000)] = 16
     assessment: EpisodeCount = 32
     max_candidates: Positive = ValidationConfig.max_candidates
+    curve: bool = False
 
 
 def _run(table: dict[str, Any]) -> RunConfig:
     others = [name for name in _names(RunConfig) if name not in ("episode_budget", "seed", *_names(_Counts))]
     _require_known(table, [*_names(_Counts), *others])
+    table = as_meant(_Counts, as_meant(RunConfig, table))
     counts = _Counts(**{key: value for key, value in table.items() if key not in others})
     settings = {key: value for key, value in table.items() if key in others}
-    config = simple_config(counts.budget, counts.validation, counts.assessment, **settings)
+    config = simple_config(
+        counts.budget, counts.validation, counts.assessment, curve=counts.curve, **settings
+    )
     if not config.validation:
         return config
     return dataclasses.replace(
@@ -208,4 +222,4 @@ def _agent(label: str, table: object) -> AgentEntry:
         own = {key: value for key, value in _table(table).items() if key in AGENT_KEYS}
         options = {key: value for key, value in _table(table).items() if key not in own}
         _require_known([key for key in options if key in ("benchmarks", "repeats")], AGENT_KEYS)
-        return AgentEntry(**own, options=options)
+        return AgentEntry(**as_meant(AgentEntry, own), options=options)

@@ -5,13 +5,19 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Protocol
 
 from ..errors import AgentRunError, ConfigError
 from .job_process import perform
 from .jobs import Job
 
 type Submit = Callable[[Job], Future[str | None]]
+type Scheduler = str | Cluster
+
+
+class Cluster(Protocol):
+    @property
+    def scheduler_address(self) -> str: ...
 
 
 def side_by_side(
@@ -20,12 +26,12 @@ def side_by_side(
     """Yield each job as it ends, with why it failed. At once go `most`, and `limits` of each Agent."""
     waiting, going = list(jobs), dict[Future[str | None], Job]()
     while waiting or going:
-        busy = Counter(job.slot.agent for job in going.values())
+        busy = Counter(job.entry for job in going.values())
         held = []
         for job in waiting:
-            if len(going) < most and busy[job.slot.agent] < limits.get(job.slot.agent, most):
+            if len(going) < most and busy[job.entry] < limits.get(job.entry, most):
                 going[submit(job)] = job
-                busy[job.slot.agent] += 1
+                busy[job.entry] += 1
             else:
                 held.append(job)
         waiting = held
@@ -48,7 +54,7 @@ def this_machine(most: int) -> Iterator[Submit]:
 
 
 @contextmanager
-def cluster(address: str, say: Callable[[str], None]) -> Iterator[Submit]:
+def cluster(scheduler: Scheduler, say: Callable[[str], None]) -> Iterator[Submit]:
     """Dask gives the job of a lost worker to another, where it resumes from the record."""
     try:
         import distributed
@@ -57,9 +63,10 @@ def cluster(address: str, say: Callable[[str], None]) -> Iterator[Submit]:
             'this needs Dask. In a clone of evopolicygym, run: pip install ".[cluster]"'
         ) from error
     dask: Any = distributed
+    address = scheduler if isinstance(scheduler, str) else scheduler.scheduler_address
     try:
         dask.comm.resolve_address(address)  # a Client is slow and loud about a mistyped one
-        client = dask.Client(address, set_as_default=False)
+        client = dask.Client(scheduler, set_as_default=False)
     except (OSError, ValueError) as error:
         raise ConfigError(f"cannot reach the Dask scheduler at {address}: {error}") from error
     executor = client.get_executor(pure=False)

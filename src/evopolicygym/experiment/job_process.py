@@ -19,7 +19,7 @@ def perform(job: Job, unwanted: Callable[[], bool]) -> str | None:
     if not job.folder.seed.exists():
         return f"{socket.gethostname()} cannot see {job.folder.path}; every worker needs it at that same path"
     job.log.parent.mkdir(parents=True, exist_ok=True)
-    with job.log.open("ab") as log, closing(Child("experiment.job_process", log)) as child:
+    with job.log.open("ab") as log, closing(Child("experiment.job_process", log, job.python)) as child:
         with suppress(EOFError, ConnectionError):
             child.connection.send(job)
             while not child.connection.poll(_POLL_SECONDS) and child.process.poll() is None:

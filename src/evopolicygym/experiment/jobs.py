@@ -3,91 +3,53 @@
 import dataclasses
 import fcntl
 import time
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from ..agents import AgentTask, CodingAgent
 from ..analysis.rows import has_begun
 from ..analysis.terms import benchmark_terms, changes, current_terms
-from ..authoring import Benchmark
+from ..authoring import Benchmark, BenchmarkSpec
 from ..catalog import load_benchmark
 from ..errors import BenchmarkError, ConfigError, RecordError
 from ..execution.backend import Execution, policy_packages
 from ..program import Program
 from ..record import Origin, Record, RunConfig
-from ..record.experiment import RANDOM, Folder, RandomPlay, Slot, Terms, read, write
+from ..record.experiment import Folder, Slot, Terms, read, write
 from ..run import ConsoleProgress, resume, run
 from ..run.identity import stored_benchmark
+from ..run.references import InFolder
 from ..run.reopen import named_agent
-from ..run.stages import Stages
 from ..run.task import task_text
 from ..skills import AgentSkill
-from ..starter import starter_program
-from .seeds import run_seed, stored_secret
+from .seeds import private_number, run_seed, stored_secret
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class _Job:
+class Job:
+    """One Run."""
+
     folder: Folder
     slot: Slot
+    entry: str
+    """The Agent's label in the file, which its blind twin shares."""
     origin: Origin
+    drawn: tuple[str, ...]
+    """The Benchmark's private options that each repeat draws."""
     config: RunConfig
     execution: Execution
     terms: Terms
+    program: Program
+    skills: tuple[AgentSkill, ...]
     directory: Path
     """Where the process works."""
+    python: str | None
     cores: int | None = None
     """Its share of the machine. None: all of it."""
 
     def __repr__(self) -> str:
         return str(self.slot)
-
-    def _benchmark(self) -> Benchmark:
-        assert self.origin.benchmark
-        benchmark = load_benchmark(self.origin.benchmark, self.origin.options)
-        if not benchmark_terms(stored_benchmark(benchmark.spec)).items() <= self.terms.items():
-            raise BenchmarkError(
-                f"{self.slot.benchmark} is not what it was when the Experiment was checked; "
-                "every machine needs the same packages and files"
-            )
-        return benchmark
-
-    def _config(self, benchmark: Benchmark, repeat: int) -> RunConfig:
-        secret = stored_secret(self.folder)
-        assert secret is not None
-        workers = self.config.workers or (self.cores if getattr(benchmark, "parallel_safe", False) else None)
-        seed = run_seed(secret, self.slot.benchmark, repeat)
-        return dataclasses.replace(self.config, seed=seed, workers=workers)
-
-
-@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class RandomJob(_Job):
-    """Random play on one Benchmark, for the held-out Episodes of each of `repeats`."""
-
-    repeats: tuple[int, ...]
-
-    def __repr__(self) -> str:
-        return f"{RANDOM} on {self.slot.benchmark}"
-
-    @property
-    def log(self) -> Path:
-        return self.folder.random_play(self.slot.benchmark, 1).with_name("log")
-
-    def perform(self) -> None:
-        benchmark = self._benchmark()
-        for repeat in self.repeats:
-            stages = Stages(benchmark, self._config(benchmark, repeat), self.execution)
-            with closing(stages.evaluator):
-                score = stages.assess(starter_program(benchmark.spec)).result.feedback.score
-            played = RandomPlay(self.terms, benchmark.spec.score_direction, score)
-            write(self.folder.random_play(self.slot.benchmark, repeat), played)
-
-
-@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class RunJob(_Job):
-    program: Program
-    skills: tuple[AgentSkill, ...]
 
     @property
     def record(self) -> Path:
@@ -103,10 +65,10 @@ class RunJob(_Job):
             return ["it was not made by this Experiment"]
         return changes(current_terms(stored, record.state), self.terms)
 
-    def checked_agent(self, benchmark: Benchmark) -> CodingAgent:
+    def checked_agent(self, spec: BenchmarkSpec) -> CodingAgent:
         """Raises unless the Agent could start on this machine, with no way into the Experiment's folder."""
         agent, names = named_agent(self.origin), [skill.name for skill in self.skills]
-        task = task_text(benchmark.spec, self.config, names, policy_packages(self.execution))
+        task = task_text(spec, self.config, names, policy_packages(self.execution))
         for path in agent.build_invocation(AgentTask(task)).paths:
             require_apart(Path(path), self.folder.path)
         return agent
@@ -116,25 +78,46 @@ class RunJob(_Job):
             # A worker that was given up for lost may still be at it.
             fcntl.flock(lock, fcntl.LOCK_EX)
             self.folder.crash(self.slot).unlink(missing_ok=True)
-            benchmark, observer = self._benchmark(), ConsoleProgress()
+            secret = stored_secret(self.folder)
+            assert secret is not None
+            seed = run_seed(secret, self.slot.benchmark, self.slot.repeat)
+            benchmark = self._benchmark(seed)
             if has_begun(self.record) and self.changes(Record(self.record)):
                 self._set_aside()
+            shared: dict[str, Any] = {
+                "execution": self.execution,
+                "observer": ConsoleProgress(),
+                "references": InFolder(self.folder.references),
+            }
             if has_begun(self.record):
-                agent = self.checked_agent(benchmark) if Record(self.record).state.needs_agent else None
-                resume(self.record, benchmark, agent=agent, execution=self.execution, observer=observer)
+                agent = self.checked_agent(benchmark.spec) if Record(self.record).state.needs_agent else None
+                resume(self.record, benchmark, agent=agent, **shared)
                 return
             write(self.folder.terms(self.slot), self.terms)
+            workers = self.config.workers or (
+                self.cores if getattr(benchmark, "parallel_safe", False) else None
+            )
             run(
                 self.program,
                 benchmark,
-                agent=self.checked_agent(benchmark),
+                agent=self.checked_agent(benchmark.spec),
                 record_to=self.record,
-                execution=self.execution,
-                config=self._config(benchmark, self.slot.repeat),
+                config=dataclasses.replace(self.config, seed=seed, workers=workers),
                 skills=self.skills,
-                observer=observer,
                 origin=self.origin,
+                **shared,
             )
+
+    def _benchmark(self, seed: int) -> Benchmark:
+        assert self.origin.benchmark
+        drawn = {name: private_number(seed, name) for name in self.drawn}
+        benchmark = load_benchmark(self.origin.benchmark, self.origin.options | drawn)
+        if not benchmark_terms(stored_benchmark(benchmark.spec)).items() <= self.terms.items():
+            raise BenchmarkError(
+                f"{self.slot.benchmark} is not what it was when the Experiment was checked; "
+                "every machine needs the same packages and files"
+            )
+        return benchmark
 
     def _set_aside(self) -> None:
         if has_results(record := Record(self.record)):
@@ -142,9 +125,6 @@ class RunJob(_Job):
         aside = self.folder.set_aside / self.record.relative_to(self.folder.runs)
         aside.parent.mkdir(parents=True, exist_ok=True)
         self.record.rename(f"{aside}-{time.time_ns()}")
-
-
-type Job = RunJob | RandomJob
 
 
 def has_results(record: Record) -> bool:

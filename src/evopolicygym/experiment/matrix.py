@@ -1,6 +1,7 @@
 """Load all that an Experiment names, and make a job for each Run. This finds what is wrong with the file."""
 
 import dataclasses
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,39 +13,42 @@ from ..analysis.terms import (
     GRANTS,
     as_terms,
     benchmark_terms,
+    blind_terms,
     fingerprint,
     limit_terms,
     option_terms,
     sandbox_terms,
     short,
 )
-from ..authoring import Benchmark
-from ..catalog import expand_suites, load_benchmark
+from ..catalog import expand_suites
 from ..errors import ConfigError, suggestion
-from ..evaluation.plans import evaluation_plan
 from ..execution.backend import Execution
 from ..program import Program
 from ..record import Origin
-from ..record.experiment import RANDOM, Folder, Manifest, Slot, Terms
+from ..record.experiment import Folder, Manifest, Terms
+from ..record.redaction import conceal
 from ..run.identity import stored_benchmark, stored_execution
 from ..run.reopen import named_agent
 from ..skills import AgentSkill
-from ..spaces import sample_source
 from ..starter import starter_program
 from .definition import AGENT_KEYS, AgentEntry, BenchmarkEntry, Experiment, located
-from .jobs import RandomJob, RunJob, require_apart
+from .jobs import Job, require_apart
+from .survey import Survey, call_in, require_interpreter, survey
 
 
 @dataclass(frozen=True)
 class _Column:
     entry: BenchmarkEntry
-    benchmark: Benchmark
+    python: str | None
+    survey: Survey
     program: Program
     terms: Terms
 
 
 @dataclass(frozen=True)
 class _Entrant:
+    label: str
+    blind: bool
     origin: dict[str, Any]
     execution: Execution
     skills: tuple[AgentSkill, ...]
@@ -68,7 +72,11 @@ class Matrix:
         self.entrants: dict[str, _Entrant] = {}
         for label, agent in experiment.agents.items():
             with located(f"[agents.{label}]"):
-                self.entrants[label] = self._entrant(agent)
+                self.entrants[label] = entrant = self._entrant(label, agent)
+                if experiment.blind:
+                    if (twin := f"{label} (blind)") in experiment.agents:
+                        raise ConfigError(f"its blind twin would be called {twin!r}, as another Agent is")
+                    self.entrants[twin] = dataclasses.replace(entrant, blind=True)
 
     @property
     def manifest(self) -> Manifest:
@@ -77,52 +85,44 @@ class Matrix:
             "evopolicygym/experiment/v1", [*self.entrants], [*self.columns], self.experiment.repeats, targets
         )
 
-    def run_jobs(self) -> Iterator[RunJob]:
+    def jobs(self) -> Iterator[Job]:
         """Repeat by repeat, so that an Experiment that stops early has compared like with like."""
-        limits = limit_terms(self.experiment.run)
         for slot in sorted(self.manifest.slots(), key=lambda slot: (slot.repeat, slot.benchmark)):
             column, entrant = self.columns[slot.benchmark], self.entrants[slot.agent]
-            yield RunJob(
-                **self._common(slot, **entrant.origin),
+            config = dataclasses.replace(self.experiment.run, blind=entrant.blind)
+            yield Job(
+                folder=self.folder,
+                slot=slot,
+                entry=entrant.label,
+                origin=Origin(
+                    benchmark=absolute(column.entry.name), options=column.entry.options, **entrant.origin
+                ),
+                drawn=column.survey.drawn,
+                config=config,
                 execution=entrant.execution,
-                terms=limits | entrant.terms | column.terms | {"program": short(column.program.digest)},
+                terms=limit_terms(config) | blind_terms(config) | entrant.terms | column.terms,
                 program=column.program,
                 skills=entrant.skills,
+                directory=self.experiment.directory,
+                python=column.python,
             )
 
-    def random_jobs(self) -> Iterator[RandomJob]:
-        held_out = {k: v for k, v in limit_terms(self.experiment.run).items() if k.startswith("assessment")}
-        for label, column in self.columns.items():
-            if sample_source(column.benchmark.spec.action_space) is not None:
-                yield RandomJob(
-                    **self._common(Slot(RANDOM, label, 0)),
-                    execution=self.execution,
-                    terms=column.terms | held_out,
-                    repeats=tuple(range(1, self.experiment.repeats + 1)),
-                )
-
-    def _common(self, slot: Slot, **agent: Any) -> dict[str, Any]:
-        entry = self.columns[slot.benchmark].entry
-        return {
-            "folder": self.folder,
-            "slot": slot,
-            "origin": Origin(benchmark=absolute(entry.name), options=entry.options, **agent),
-            "config": self.experiment.run,
-            "directory": self.experiment.directory,
-        }
-
     def _column(self, entry: BenchmarkEntry) -> _Column:
-        benchmark, config = load_benchmark(entry.name, entry.options), self.experiment.run
-        for stage in filter(None, (config, config.validation, config.assessment)):
-            evaluation_plan(benchmark, stage.split, 0, 1)  # type: ignore[attr-defined]
-        if entry.program:
-            program = Program.from_directory(self._shown(entry.program))
-        else:
-            program = starter_program(benchmark.spec)
-        terms = as_terms(entry.options, "given option ") | benchmark_terms(stored_benchmark(benchmark.spec))
-        return _Column(entry, benchmark, program, terms)
+        # Not resolved: a virtual environment's interpreter is a link.
+        if python := entry.python and os.path.abspath(os.path.expanduser(entry.python)):
+            require_interpreter(python)
+        found = call_in(python, survey, entry.name, entry.options, self.experiment.run)
+        program = (
+            Program.from_directory(self._shown(entry.program))
+            if entry.program
+            else starter_program(found.spec)
+        )
+        terms = as_terms(conceal(entry.options), "given option ") | benchmark_terms(
+            stored_benchmark(found.spec)
+        )
+        return _Column(entry, python, found, program, terms | {"program": short(program.digest)})
 
-    def _entrant(self, entry: AgentEntry) -> _Entrant:
+    def _entrant(self, label: str, entry: AgentEntry) -> _Entrant:
         origin: dict[str, Any] = {"agent": entry.agent, "agent_options": entry.options}
         named: dict[str, Any] = {"agent": entry.agent}
         files: tuple[str, ...] = ()
@@ -147,13 +147,18 @@ class Matrix:
         settings = execution.settings() or {}
         named |= _helpers(files, settings.get("paths", ()))
         named |= {name: sorted(settings[name]) for name in GRANTS if settings.get(name)}
-        terms = option_terms(entry.options) | as_terms(named) | sandbox_terms(stored_execution(execution))
-        return _Entrant(origin, execution, skills, terms)
+        terms = (
+            option_terms(conceal(entry.options))
+            | as_terms(conceal(named))
+            | sandbox_terms(stored_execution(execution))
+        )
+        return _Entrant(label, self.experiment.run.blind, conceal(origin), execution, skills, terms)
 
     def _shown(self, path: str) -> Path:
         """A path whose content Agents get to see."""
         require_apart(found := Path(path).expanduser(), self.folder.path)
-        if self.experiment.file and self.experiment.seed is not None:
+        numbered = any(column.survey.numbered for column in self.columns.values())
+        if self.experiment.file and (self.experiment.seed is not None or numbered):
             require_apart(found, self.experiment.file)
         return found
 

@@ -1,8 +1,7 @@
 """What is left to do in an Experiment's folder. Making a plan spends and writes nothing."""
 
-import dataclasses
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,12 +12,12 @@ from ..errors import ConfigError, RecordError
 from ..execution.backend import Execution
 from ..execution.choice import or_default
 from ..record import Record
-from ..record.experiment import Folder, Manifest, RandomPlay, Slot, read
-from ..run.identity import require_same_rewards
+from ..record.experiment import Folder, Manifest, Slot, read
 from .definition import Experiment, located
-from .jobs import RandomJob, RunJob, has_results
+from .jobs import Job, has_results
 from .matrix import Matrix
 from .seeds import run_seed, stored_secret
+from .survey import call_in, check_rewards
 
 
 @dataclass(frozen=True)
@@ -28,8 +27,7 @@ class Plan:
     manifest: Manifest
     steps: dict[Slot, str]
     """For each Run: `done`, `resume` or `start`."""
-    runs: tuple[RunJob, ...]
-    random: tuple[RandomJob, ...]
+    runs: tuple[Job, ...]
     notes: tuple[str, ...]
 
     def __str__(self) -> str:
@@ -46,7 +44,8 @@ class Plan:
         ]
         for label in manifest.agents:
             counts = Counter(step for slot, step in self.steps.items() if slot.agent == label)
-            limit = self.experiment.agents[label].max_concurrent
+            entry = self.experiment.agents.get(label)  # a blind twin has none
+            limit = entry and entry.max_concurrent
             lines.append(
                 f"  {label}: {counts['start']} to start, {counts['resume']} to resume, {counts['done']} done"
                 + (f"; {limit} at a time" if limit else "")
@@ -68,17 +67,16 @@ def plan_experiment(
     secret = stored_secret(folder, experiment.seed)
     with chdir(experiment.directory):
         matrix = Matrix(experiment, folder, execution and or_default(execution))
-        jobs = list(matrix.run_jobs())
-        steps, notes = _survey(jobs, secret)
+        jobs = list(matrix.jobs())
+        steps, notes = _steps(jobs, secret)
         _require_same_rewards(matrix, [job for job in jobs if steps[job.slot] != "start"])
         runs = tuple(job for job in jobs if steps[job.slot] != "done")
-        random = tuple(_unmeasured(matrix))
         if here:
             _check_machine(matrix, runs)
     ours = {job.record for job in jobs}
     if others := [path for path in folder.runs.glob("*/*/*") if path.is_dir() and path not in ours]:
         notes.append(f"The folder has {len(others)} Runs that the file no longer names; they are only kept.")
-    return Plan(experiment, folder, matrix.manifest, steps, runs, random, tuple(notes))
+    return Plan(experiment, folder, matrix.manifest, steps, runs, tuple(notes))
 
 
 def _require_ours(folder: Folder) -> None:
@@ -88,7 +86,7 @@ def _require_ours(folder: Folder) -> None:
         raise RecordError(f"{folder.path} is not empty and holds no Experiment; choose a new folder")
 
 
-def _survey(jobs: Sequence[RunJob], secret: int | None) -> tuple[dict[Slot, str], list[str]]:
+def _steps(jobs: Sequence[Job], secret: int | None) -> tuple[dict[Slot, str], list[str]]:
     steps, notes, conflicts = dict.fromkeys((job.slot for job in jobs), "start"), [], {}
     for job in jobs:
         if not has_begun(job.record):
@@ -110,16 +108,16 @@ def _survey(jobs: Sequence[RunJob], secret: int | None) -> tuple[dict[Slot, str]
     return steps, notes
 
 
-def _require_same_rewards(matrix: Matrix, begun: Sequence[RunJob]) -> None:
+def _require_same_rewards(matrix: Matrix, begun: Sequence[Job]) -> None:
     """An edit to a simulator can leave its spec as it was."""
     for label, column in matrix.columns.items():
         records = (Record(job.record) for job in begun if job.slot.benchmark == label)
         if record := next((record for record in records if record.state.submissions), None):
             with located(f"benchmarks: {label} (undo the change, or give it a new label)"):
-                require_same_rewards(record, column.benchmark)
+                call_in(column.python, check_rewards, column.entry.name, column.entry.options, record.path)
 
 
-def _mismatch(conflicts: dict[RunJob, list[str]]) -> ConfigError:
+def _mismatch(conflicts: dict[Job, list[str]]) -> ConfigError:
     first = next(iter(conflicts))
     changes = list(dict.fromkeys(change for found in conflicts.values() for change in found))
     return ConfigError(
@@ -129,15 +127,8 @@ def _mismatch(conflicts: dict[RunJob, list[str]]) -> ConfigError:
     )
 
 
-def _unmeasured(matrix: Matrix) -> Iterator[RandomJob]:
-    for job in matrix.random_jobs():
-        cached = {n: read(job.folder.random_play(job.slot.benchmark, n), RandomPlay) for n in job.repeats}
-        if missing := tuple(n for n, played in cached.items() if not played or played.terms != job.terms):
-            yield dataclasses.replace(job, repeats=missing)
-
-
-def _check_machine(matrix: Matrix, runs: Sequence[RunJob]) -> None:
-    for label, job in {job.slot.agent: job for job in runs}.items():
+def _check_machine(matrix: Matrix, runs: Sequence[Job]) -> None:
+    for label, job in {job.entry: job for job in runs}.items():
         job.execution.require(job.record)
         with located(f"[agents.{label}]"):
-            job.checked_agent(matrix.columns[job.slot.benchmark].benchmark)
+            job.checked_agent(matrix.columns[job.slot.benchmark].survey.spec)

@@ -15,8 +15,8 @@ from ..evaluation.cores import usable_cores
 from ..execution.backend import Execution
 from ..record.experiment import Folder, write
 from .definition import Experiment
-from .dispatch import cluster, side_by_side, this_machine
-from .jobs import Job, RandomJob
+from .dispatch import Scheduler, cluster, side_by_side, this_machine
+from .jobs import Job
 from .plan import Plan, plan_experiment
 from .seeds import keep_secret
 
@@ -26,14 +26,15 @@ def run_experiment(
     out: StrPath,
     *,
     jobs: int | None = None,
-    scheduler: str | None = None,
+    scheduler: Scheduler | None = None,
     execution: Execution | None = None,
     progress: Callable[[str], None] = lambda line: None,
 ) -> Leaderboard:
     """Do every Run of an Experiment, or of its file, that `out` lacks, and write the leaderboard there.
 
     A Run that fails stops no other, and the next call resumes it. `jobs` is how many Runs go at once: by
-    default one for each core, or all that the workers of the Dask `scheduler` take. `execution` is the
+    default one for each core, or all that the workers of the Dask `scheduler` take, which is an address or
+    a cluster object, whose TLS is then used. `execution` is the
     unsafe mode, or adds to the Experiment's sandbox. `progress` is told the plan, then how each Run ends.
     """
     if jobs is not None and (type(jobs) is not int or jobs < 1):
@@ -43,7 +44,7 @@ def run_experiment(
     with _holding(plan.folder):
         keep_secret(plan.folder, plan.experiment.seed)
         write(plan.folder.manifest, plan.manifest)
-        if plan.runs or plan.random:
+        if plan.runs:
             _carry_out(plan, jobs, scheduler, progress)
         board = leaderboard(load_runs(plan.folder.path))
         write_tables(board, plan.folder.path)
@@ -61,13 +62,10 @@ def _holding(folder: Folder) -> Iterator[None]:
         yield
 
 
-def _carry_out(plan: Plan, most: int | None, scheduler: str | None, say: Callable[[str], None]) -> None:
-    for stale in plan.random:
-        for repeat in stale.repeats:
-            plan.folder.random_play(stale.slot.benchmark, repeat).unlink(missing_ok=True)
-    jobs: list[Job] = [*plan.random, *plan.runs]
+def _carry_out(plan: Plan, most: int | None, scheduler: Scheduler | None, say: Callable[[str], None]) -> None:
+    jobs = list(plan.runs)
     limits = {label: a.max_concurrent for label, a in plan.experiment.agents.items() if a.max_concurrent}
-    counts = Counter(job.slot.agent for job in jobs)
+    counts = Counter(job.entry for job in jobs)
     possible = sum(min(count, limits.get(label, count)) for label, count in counts.items())
     most = min(most or (possible if scheduler else len(usable_cores())), possible)
     # A Dask worker's thread stands for one core.
@@ -79,8 +77,6 @@ def _carry_out(plan: Plan, most: int | None, scheduler: str | None, say: Callabl
 
 
 def _outcome(job: Job, failure: str | None) -> str:
-    if isinstance(job, RandomJob):
-        return f"failed: {failure}" if failure else "measured"
     if failure:
         write(job.folder.crash(job.slot), failure)
     row = slot_row(job.folder, job.slot, {})

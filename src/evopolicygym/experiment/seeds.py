@@ -31,3 +31,8 @@ def run_seed(secret: int, benchmark: str, repeat: int) -> int:
     """The same for every Agent. One Run's seed, which its record holds, leads to no other."""
     label = int(digest("experiment-benchmark/v1", [benchmark.encode()])[-16:], 16)
     return derive_seed("experiment-run/v1", secret, label, repeat)
+
+
+def private_number(seed: int, option: str) -> int:
+    """Such as a World's task: all Agents meet the same in a repeat. It has 63 bits, as TOML's integers do."""
+    return derive_seed(f"experiment-option/v1/{option}", seed) >> 1

@@ -41,14 +41,19 @@ class RecordedEvaluation:
         return next(islice(self.episodes(record), self.numbers.index(number), None))
 
     def scores(self, record: Record) -> tuple[float, ...]:
-        """The Feedback's `scores` or else the returns, whichever has the score as its mean. Neither need."""
-        content, episodes = record.content(self.stored), self.stored.episodes
-        for values in (isinstance(content, dict) and content.get("scores"), [e.reward for e in episodes]):
-            with suppress(msgspec.ValidationError):
-                scores = msgspec.convert(values, tuple[float, ...])
-                if len(scores) == len(episodes) and math.isclose(statistics.fmean(scores), self.stored.score):
-                    return scores
-        return ()
+        return episode_scores(record, self.stored)
+
+
+def episode_scores(record: Record, stored: StoredEvaluation) -> tuple[float, ...]:
+    """The Feedback's `scores` or else the returns, whichever has the score as its mean. Neither need."""
+    content = record.content(stored)
+    published = content.get("scores") if isinstance(content, dict) else None
+    for values in (published, [episode.reward for episode in stored.episodes]):
+        with suppress(msgspec.ValidationError):
+            scores = msgspec.convert(values, tuple[float, ...])
+            if len(scores) == len(stored.episodes) and math.isclose(statistics.fmean(scores), stored.score):
+                return scores
+    return ()
 
 
 def evaluations(state: RunState) -> Iterator[RecordedEvaluation]:

@@ -16,6 +16,7 @@ from .config import RunConfig
 from .usage import AgentReport
 
 FORMAT = "evopolicygym/record/v1"
+RANDOM_PLAY, EXPERT = "random", "expert"  # the references that are no Submission
 
 # Both become file names.
 Digest = Annotated[str, Meta(pattern=r"^sha256:[0-9a-f]{64}\Z")]

@@ -75,6 +75,11 @@ class Folder:
         return self.path / "runs"
 
     @property
+    def references(self) -> Path:
+        """Random play and the experts' play, which Runs on the same Episodes share."""
+        return self.path / "references"
+
+    @property
     def set_aside(self) -> Path:
         return self.path / "set-aside"
 

@@ -18,6 +18,7 @@ NAME = "journal.jsonl"
 _LOCK_SECONDS = 2  # a killed Host's warden keeps the lock until the Agent is gone
 
 _decoder: msgspec.json.Decoder[AnyEvent] = msgspec.json.Decoder(AnyEvent)
+_held: set[int] = set()  # the descriptors of open Journals
 
 
 class _Header(msgspec.Struct):
@@ -51,6 +52,7 @@ class Journal:
     def __init__(self, record: Path) -> None:
         self._path = record / NAME
         self.descriptor = os.open(self._path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
+        _held.add(self.descriptor)
         try:
             self._lock()
             with self._path.open("rb") as file:
@@ -83,4 +85,15 @@ class Journal:
         self.size += len(line)
 
     def close(self) -> None:
+        _held.discard(self.descriptor)
         os.close(self.descriptor)
+
+
+def _let_go() -> None:
+    """A simulator's fork must not keep the lock of a Host that has died."""
+    with open(os.devnull, "rb") as nothing:
+        while _held:
+            os.dup2(nothing.fileno(), _held.pop(), inheritable=False)
+
+
+os.register_at_fork(after_in_child=_let_go)

@@ -1,7 +1,7 @@
 """Read a Run's record, finished or not."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import astuple, dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -27,6 +27,8 @@ from .journal import read_events
 from .state import RunState
 from .store import Store
 
+_ARTIFACT_BYTES = 32 * 2**20
+
 
 @dataclass(frozen=True)
 class Trajectory:
@@ -36,6 +38,30 @@ class Trajectory:
     policy_seed: int
     actions: list[PolicyValue]
     rewards: list[float]
+
+
+def decode_trajectories(content: bytes) -> Iterator[Trajectory]:
+    for seed, scenario, policy_seed, actions, rewards in decode_stream(content):
+        yield Trajectory(EpisodeSpec(seed, scenario), policy_seed, list(decode_stream(actions)), rewards)
+
+
+class _ArtifactOnDisk(Artifact):
+    def __init__(self, stored: events.StoredArtifact, store: Store) -> None:
+        vars(self).update(name=stored.name, media_type=stored.media_type, retention=stored.retention)
+        self._stored, self._store = stored, store
+
+    @property
+    def content(self) -> bytes:  # type: ignore[override]
+        return self._store.get(self._stored.sha256)
+
+    @property
+    def size(self) -> int:
+        return self._stored.size
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Artifact) and astuple(self) == astuple(other)
+
+    __hash__ = Artifact.__hash__
 
 
 class Record:
@@ -81,15 +107,13 @@ class Record:
 
     def trajectories(self, evaluation: events.StoredEvaluation) -> Iterator[Trajectory]:
         """One for each of `evaluation.episodes`."""
-        for seed, scenario, policy_seed, actions, rewards in decode_stream(
-            self.objects.get(evaluation.trajectories)
-        ):
-            yield Trajectory(EpisodeSpec(seed, scenario), policy_seed, list(decode_stream(actions)), rewards)
+        return decode_trajectories(self.objects.get(evaluation.trajectories))
 
-    def result(self) -> RunResult:
+    def result(self, artifact_bytes: float = _ARTIFACT_BYTES) -> RunResult:
+        """The newest `artifact_bytes` of artifacts are in memory. Older ones are read from here when used."""
         if not (ended := (state := self.state).ended):
             raise RecordError(f"the Run in {self.path} has not ended; resume it")
-        submissions = self._submissions()
+        submissions = self._submissions(artifact_bytes)
         final = state.final_submission_id
         return RunResult(
             submissions[final].program if final else None,
@@ -104,24 +128,33 @@ class Record:
             state.figures.reward if state.figures else None,
         )
 
-    def _submissions(self) -> dict[str, SubmissionResult]:
+    def submission(self, submission_id: str) -> SubmissionResult:
+        return self._submission(self.state.submissions[submission_id], self.objects.get, in_memory=True)
+
+    def _submissions(self, room: float) -> dict[str, SubmissionResult]:
         get = cache(self.objects.get)  # Programs share their unchanged files in memory too
         results = {}
-        for name, entry in self.state.submissions.items():
-            artifacts = [
-                Artifact(a.name, a.media_type, self.store_of(name, a).get(a.sha256), a.retention)
-                for a in self.retained(entry)
-            ]
-            results[name] = SubmissionResult(
-                name,
-                Program({path: get(digest) for path, digest in entry.program.files.items()}),
-                entry.episode_indices,
-                len(entry.episode_indices),
-                entry.episodes_remaining,
-                Feedback(entry.evaluation.score, self.content(entry.evaluation), tuple(artifacts)),
-                entry.evaluation.episodes,
-            )
-        return results
+        for name, entry in reversed(self.state.submissions.items()):
+            room -= sum(artifact.size for artifact in entry.artifacts)
+            results[name] = self._submission(entry, get, in_memory=room >= 0)
+        return dict(reversed(results.items()))
+
+    def _submission(
+        self, entry: events.SubmissionPublished, get: Callable[[str], bytes], in_memory: bool
+    ) -> SubmissionResult:
+        name = entry.submission_id
+        artifacts: list[Artifact] = [_ArtifactOnDisk(a, self.store_of(name, a)) for a in self.retained(entry)]
+        if in_memory:
+            artifacts = [Artifact(*astuple(artifact)) for artifact in artifacts]
+        return SubmissionResult(
+            name,
+            Program({path: get(digest) for path, digest in entry.program.files.items()}),
+            entry.episode_indices,
+            len(entry.episode_indices),
+            entry.episodes_remaining,
+            Feedback(entry.evaluation.score, self.content(entry.evaluation), tuple(artifacts)),
+            entry.evaluation.episodes,
+        )
 
     def _scored(self, submission_id: str, evaluation: events.StoredEvaluation) -> dict[str, Any]:
         return {

@@ -1,9 +1,9 @@
 """The rules that choose among Submissions."""
 
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
-from .events import StoredEvaluation, SubmissionPublished
+from .events import SubmissionPublished
 from .state import RunState
 
 
@@ -37,7 +37,14 @@ def host_candidates(state: RunState) -> tuple[str, ...]:
     return tuple(program.submission_id for program in ranked[: state.config.candidate_limit])
 
 
-def best_validated(results: Mapping[str, StoredEvaluation], sign: int) -> str:
+class Scored(Protocol):
+    @property
+    def score(self) -> float: ...
+    @property
+    def policy_failures(self) -> int: ...
+
+
+def best_validated(results: Mapping[str, Scored], sign: int) -> str:
     """The best score, then the fewest failures, then the order of `results`."""
     return min(results, key=lambda name: (-sign * results[name].score, results[name].policy_failures))
 

@@ -4,6 +4,7 @@ from ..record.config import AssessmentConfig, RunConfig, ValidationConfig, simpl
 from ..record.events import Origin
 from ..record.reader import Record, Trajectory
 from .observer import ConsoleProgress, RunEvent, RunObserver
+from .reopen import recorded_benchmark
 from .running import resume, run
 from .verification import Verification, verify
 
@@ -18,6 +19,7 @@ __all__ = [
     "Trajectory",
     "ValidationConfig",
     "Verification",
+    "recorded_benchmark",
     "resume",
     "run",
     "simple_config",

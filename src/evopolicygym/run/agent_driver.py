@@ -2,28 +2,25 @@
 
 import dataclasses
 import math
-import os
 import selectors
-import sys
 import time
 from contextlib import ExitStack, closing
-from pathlib import Path
 from typing import Any
 
 from ..agents.invocation import COST_LEFT, AgentInvocation
-from ..agents.supervisor.messages import Exit, HostDenied
+from ..agents.supervisor.messages import Exit, HostDenied, Paused
 from ..agents.supervisor.supervised import SupervisedAgent, read_report
 from ..errors import AgentRunError
 from ..evaluation.policies.guest import read_tail
 from ..execution.hosts import parse_host
 from ..record import events
-from ..record.redaction import redact
+from ..record.redaction import redact_text
 from ..record.state import RunState
 from . import protocol
 from .endings import ending
 from .host import Host
-from .provenance import top_name
 from .server import Server
+from .sources import benchmark_sources
 
 _AFTER_FAULT_SECONDS = 1  # for the Agent to read its answer
 
@@ -34,6 +31,7 @@ class AgentDriver:
         self._invocation = invocation
         self._logs = host.record.agent_folder(len(host.state.attempts) + 1)
         self._exit: Exit | None = None
+        self._seconds_at_last_answer = 0.0
 
     def drive(self) -> None:
         host = self._host
@@ -48,16 +46,15 @@ class AgentDriver:
             stack.enter_context(closing(Server(agent.folders.session, selector, self._answer)))
             selector.register(agent, selectors.EVENT_READ, self._hear)
             self._announce()
-            start = self._last_answer = time.monotonic()
-            agent.start(self._logs, self._hidden(), self._state.agent_seconds_left())
-            self._record_end(self._serve(selector), start)
+            agent.start(
+                self._logs,
+                [host.record.path, *benchmark_sources(host.stages.benchmark)],
+                self._state.agent_seconds_left(),
+            )
+            self._record_end(self._serve(selector))
 
-    def _hidden(self) -> list[Path]:
-        """The record, and the Benchmark's own package or file."""
-        top = top_name(type(self._host.stages.benchmark).__module__)
-        module = sys.modules.get(top) if top != "evopolicygym" else None
-        places = getattr(module, "__path__", None) or [getattr(module, "__file__", None)]
-        return [self._host.record.path, *(Path(place) for place in places if place)]
+    def _seconds(self) -> float:
+        return self._state.attempts[-1].seconds_at(time.monotonic_ns())
 
     def _announce(self) -> None:
         invocation = self._invocation
@@ -72,7 +69,7 @@ class AgentDriver:
         self._append(events.AgentStarted(identity, command, invocation.stdout_media_type, hosts, paths))
 
     def _redact(self, text: str) -> str:
-        return redact(os.fsencode(text), self._agent.secrets).decode(errors="replace")
+        return redact_text(text, self._agent.secrets)
 
     def _serve(self, selector: selectors.BaseSelector) -> Exit:
         # A kill gives the Agent back at most this much of its time.
@@ -96,23 +93,25 @@ class AgentDriver:
     def _answer(self, request: bytes) -> dict[str, Any]:
         answer = protocol.answer(self._session, request)
         self._agent.update_login()  # it may have expired during a long Evaluation
-        self._last_answer = time.monotonic()
+        self._seconds_at_last_answer = self._seconds()
         return answer
 
     def _hear(self) -> None:
         match self._agent.receive():
             case HostDenied(host):
                 self._append(events.HostRefused(self._redact(host)))
+            case Paused(seconds):
+                self._append(events.AgentPaused(seconds))
             case Exit() as exit:
                 self._exit = exit
 
-    def _record_end(self, exit: Exit, start: float) -> None:
-        end = time.monotonic()
+    def _record_end(self, exit: Exit) -> None:
+        seconds = self._seconds()
         report = read_report(self._invocation, self._logs, exit.status, self._agent.folders.home)
         ended = ending(self._state, self._session.fault, exit, report, self._last_words())
         if exit.timed_out and ended.report.failure:  # it waited for its provider, and a resume needs time
-            end = self._last_answer
-        self._append(events.AgentEnded(ended.reason, ended.cause, exit.status, end - start, ended.report))
+            seconds = self._seconds_at_last_answer
+        self._append(events.AgentEnded(ended.reason, ended.cause, exit.status, seconds, ended.report))
 
     def _last_words(self) -> str:
         with (self._logs / "stderr.log").open("rb") as log:

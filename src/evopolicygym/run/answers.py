@@ -14,22 +14,23 @@ from .workspace import feedback_path
 class Receipt:
     submission_id: str
     program_digest: str
-    score: float
+    score: float | None
     episode_indices: tuple[int, ...]
     episodes_used: int
     episodes_remaining: int
-    feedback: str
+    feedback: str | None
 
 
-def receipt(submission: SubmissionPublished) -> Receipt:
+def receipt(state: RunState, submission: SubmissionPublished) -> Receipt:
+    told = not state.config.blind
     return Receipt(
         submission_id=submission.submission_id,
         program_digest=submission.program.digest,
-        score=submission.evaluation.score,
+        score=submission.evaluation.score if told else None,
         episode_indices=submission.episode_indices,
         episodes_used=len(submission.episode_indices),
         episodes_remaining=submission.episodes_remaining,
-        feedback=feedback_path(submission.submission_id),
+        feedback=feedback_path(submission.submission_id) if told else None,
     )
 
 
@@ -57,7 +58,7 @@ def status(state: RunState) -> Status:
         max_candidates=config.candidate_limit,
         finish_budget_policy=config.finish_budget_policy,
         seconds_remaining=seconds_remaining(state),
-        submissions=list(map(receipt, state.submissions.values())),
+        submissions=[receipt(state, submission) for submission in state.submissions.values()],
     )
 
 

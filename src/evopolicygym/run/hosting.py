@@ -1,8 +1,12 @@
 """How a process becomes a Run's Host: by beginning a record, or by taking one up again."""
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import Any
+
+import msgspec
 
 from .._base.fields import instance_of, tuple_of
 from .._base.files import StrPath
@@ -23,6 +27,8 @@ from .host import Host
 from .observer import RunObserver
 from .provenance import provenance
 from .recorder import Recorder, store_snapshot
+from .references import SharedReferences
+from .sources import source_contents
 from .stages import Stages
 from .task import resumed_text, task_text
 
@@ -41,40 +47,57 @@ class NewRun:
     ) -> None:
         config = instance_of(RunConfig)(config or RunConfig(), "config")
         self._config = config.settled()
-        self._program, self._skills = instance_of(Program)(program, "initial_program"), skills
+        instance_of(Program)(program, "initial_program")
         names = [skill.name for skill in tuple_of(AgentSkill)(skills, "skills")]
         if len(set(names)) < len(names):
             raise AgentSkillError(f"two skills have the same name: {', '.join(names)}")
         for snapshot in (program, *skills):
             _refuse_records(snapshot)
-        self._path, self._execution = Path(record_to).resolve(), or_default(execution)
-        self._execution.require(self._path)
-        self.task = task_text(require_benchmark(benchmark), config, names, policy_packages(self._execution))
-        self._stages = Stages(benchmark, self._config, self._execution)
+        self.path, self.execution = Path(record_to).resolve(), or_default(execution)
+        self.execution.require(self.path)
+        self.task = task_text(require_benchmark(benchmark), config, names, policy_packages(self.execution))
+        sources = source_contents(benchmark)
+        self._program = Program(_without(sources, program))
+        self._skills = [AgentSkill(skill.name, _without(sources, skill)) for skill in skills]
+        self._stages = Stages(benchmark, self._config, self.execution)
         self._stages.check_splits()
 
     @contextmanager
     def hosted(
-        self, origin: events.Origin | None = None, observer: RunObserver | None = None
+        self,
+        origin: events.Origin | None = None,
+        observer: RunObserver | None = None,
+        shared: SharedReferences | None = None,
+        *,
+        driven: bool = False,
     ) -> Iterator[Host]:
-        with _holding(self._path, _new_journal) as lines:
-            objects = Store(self._path / "objects")
+        benchmark, objects = self._stages.benchmark, Store(self.path / "objects")
+        facts: dict[str, Any] = {
+            "benchmark": identity.stored_benchmark(benchmark.spec),
+            "execution": identity.stored_execution(self.execution),
+            "origin": identity.stored_origin(origin or events.Origin(), benchmark),
+            "provenance": provenance(benchmark),
+            "label": getattr(benchmark, "label", None),
+            "private_options": identity.private_options(benchmark),
+            "target": identity.target(benchmark),
+            "score_range": identity.score_range(benchmark),
+        }
+        require_storable(facts)
+        with _holding(self.path, _new_journal) as lines:
             started = events.RunStarted(
                 format=events.FORMAT,
                 version=__version__,
                 config=self._config,
-                benchmark=identity.stored_benchmark(self._stages.benchmark.spec),
                 pool_digest=self._stages.pool_digest,
                 initial_program=store_snapshot(objects, self._program),
                 skills={skill.name: store_snapshot(objects, skill) for skill in self._skills},
-                execution=identity.stored_execution(self._execution),
-                origin=origin or events.Origin(),
-                provenance=provenance(self._stages.benchmark),
+                driven=driven,
+                **facts,
             )
             objects.commit()
-            recorder = Recorder(Record(self._path, RunState(started)), lines, observer)
+            recorder = Recorder(Record(self.path, RunState(started)), lines, observer)
             recorder.append(started)
-            with _summed_up(Host(recorder, self._stages, self.task)) as host:
+            with _summed_up(Host(recorder, self._stages, self.task, shared)) as host:
                 yield host
 
 
@@ -96,7 +119,9 @@ class ResumedRun:
     def __init__(self, recorder: Recorder, benchmark: Benchmark, execution: Execution | None) -> None:
         self._recorder, record, state = recorder, recorder.record, recorder.state
         recorded = state.executions[-1]
-        execution = or_default(execution or named_execution(recorded.backend, recorded.sandbox))
+        self.execution = execution = or_default(
+            execution or named_execution(recorded.backend, recorded.sandbox)
+        )
         execution.require(record.path)
         self._stages = Stages(benchmark, state.config, execution)
         with identity.naming_changes(record, benchmark):
@@ -111,8 +136,8 @@ class ResumedRun:
             )
 
     @contextmanager
-    def hosted(self) -> Iterator[Host]:
-        host = Host(self._recorder, self._stages, self.task)
+    def hosted(self, shared: SharedReferences | None = None) -> Iterator[Host]:
+        host = Host(self._recorder, self._stages, self.task, shared)
         self._recorder.discard_uncommitted()
         execution = identity.stored_execution(host.execution)
         self._recorder.append(events.RunResumed(__version__, execution, provenance(self._stages.benchmark)))
@@ -162,3 +187,27 @@ def _refuse_records(snapshot: Snapshot) -> None:
             raise ConfigError(
                 f"the Agent would be given {file}, which holds a Run's seed; move that record out"
             )
+
+
+def _without(sources: set[bytes], snapshot: Snapshot) -> dict[str, bytes]:
+    """A folder that the Agent starts from may hold the simulator too."""
+    contents = {path: snapshot.read_bytes(path) for path in snapshot.files}
+    for path in [path for path, content in contents.items() if content in sources]:
+        if path == "policy.py":
+            raise ConfigError("the Benchmark uses policy.py, which the Agent would read; keep the two apart")
+        logging.getLogger("evopolicygym").warning(
+            "The Agent does not get %s, which the Benchmark uses.", path
+        )
+        del contents[path]
+    return contents
+
+
+def require_storable(facts: object) -> None:
+    """Before anything is written."""
+    try:
+        msgspec.json.encode(facts)
+    except UnicodeError as error:
+        name = getattr(error, "object", "")
+        raise ConfigError(f"a record holds only UTF-8 text, unlike {name!a:.300}; rename that") from error
+    except TypeError as error:
+        raise ConfigError(f"a record holds only plain values as options: {error}") from error

@@ -1,8 +1,13 @@
 """How a record describes its Benchmark and its sandbox, and whether they are still the same."""
 
+import math
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
+import msgspec
+
+from .._base.fields import finite
+from .._base.intervals import Bounds
 from .._base.json_values import to_json
 from ..authoring.contract import Benchmark, BenchmarkSpec
 from ..authoring.replay import Diverged, replay
@@ -10,14 +15,36 @@ from ..errors import BenchmarkError
 from ..evaluation.evaluator import trusted
 from ..execution.backend import Execution
 from ..execution.linux.sandbox import SandboxExecution
-from ..record.events import Confined, StoredBenchmark
+from ..record.events import Confined, Origin, StoredBenchmark
 from ..record.reader import Record, Trajectory
+from ..record.redaction import conceal
 from .provenance import provenance
 from .stages import Stages
 
 
 def stored_benchmark(spec: BenchmarkSpec) -> StoredBenchmark:
     return StoredBenchmark(**to_json(spec.as_dict()), environment_digest=spec.environment_digest)
+
+
+def private_options(benchmark: Benchmark) -> dict[str, int]:
+    return dict(getattr(benchmark, "private_options", {}))
+
+
+def score_range(benchmark: Benchmark) -> Bounds:
+    low, high = getattr(benchmark, "score_range", None) or (-math.inf, math.inf)
+    return (float(low) if math.isfinite(low) else None, float(high) if math.isfinite(high) else None)
+
+
+def target(benchmark: Benchmark) -> float | None:
+    value = getattr(benchmark, "target", None)
+    return None if value is None else finite(value, "Benchmark.target")
+
+
+def stored_origin(origin: Origin, benchmark: Benchmark) -> Origin:
+    """With no key, and no private option."""
+    private = private_options(benchmark)
+    options = {name: value for name, value in origin.options.items() if name not in private}
+    return Origin(**conceal(msgspec.structs.asdict(origin) | {"options": options}))
 
 
 def stored_execution(execution: Execution) -> Confined:
@@ -64,6 +91,9 @@ def require_same_spec(record: Record, benchmark: Benchmark) -> None:
     for name, value in record.state.started.benchmark.essentials().items():
         if given[name] != value:
             raise _changed(f"its {name} was {value!r:.80} and is {given[name]!r:.80}")
+    if private_options(benchmark) != (private := record.state.started.private_options):
+        names = " and ".join(private or private_options(benchmark))
+        raise _changed(f"it has another {names}; recorded_benchmark(Record(path)) builds the recorded one")
 
 
 def require_same_episodes(record: Record, stages: Stages) -> None:
@@ -76,13 +106,14 @@ def require_same_rewards(record: Record, benchmark: Benchmark) -> None:
     if not (latest := next(reversed(record.state.submissions.values()), None)):
         return
     trajectory = next(record.trajectories(latest.evaluation))
-    difference = _difference(benchmark, trajectory)
+    difference = other_rewards(benchmark, trajectory)
     # A Benchmark that never repeats itself differs in a new way each time, and has not changed.
-    if difference and difference == _difference(benchmark, trajectory):
+    if difference and difference == other_rewards(benchmark, trajectory):
         raise _changed(f"the Actions of {latest.submission_id} now earn other rewards: {difference}")
 
 
-def _difference(benchmark: Benchmark, trajectory: Trajectory) -> str | None:
+def other_rewards(benchmark: Benchmark, trajectory: Trajectory) -> str | None:
+    """How the Actions of a recorded Episode now earn other rewards, if they do."""
     with trusted("an Episode"), closing(benchmark.make_environment(trajectory.episode)) as environment:
         environment.reset()
         try:

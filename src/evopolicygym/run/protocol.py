@@ -20,7 +20,7 @@ class Submit(_Request):
     episodes: str
 
     def perform(self, session: Session) -> object:
-        return receipt(session.submit(self.episodes))
+        return receipt(session.state, session.submit(self.episodes))
 
 
 class Finish(_Request):

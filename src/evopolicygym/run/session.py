@@ -77,6 +77,8 @@ class Session:
 
     def compare(self, first: str, second: str) -> Comparison:
         with self._serving():
+            if self.state.config.blind:
+                raise SessionError("invalid_request", "This Run has no Feedback.")
             return compare(
                 rules.known_submission(self.state, first), rules.known_submission(self.state, second)
             )

@@ -58,6 +58,8 @@ class Workspace:
 
     def publish(self, submission: SubmissionPublished) -> None:
         """Build the Feedback out of sight, and move it in at one stroke."""
+        if self._record.state.config.blind:
+            return
         name, folder = submission.submission_id, self._staging / submission.submission_id
         folder.mkdir()
         retained = self._record.retained(submission)

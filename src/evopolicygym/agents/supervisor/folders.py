@@ -1,6 +1,7 @@
 """What an Agent gets beside its workspace: a private home and temp, its own Python, and its grants."""
 
 import os
+import re
 import shlex
 import shutil
 import sysconfig
@@ -27,9 +28,9 @@ class AgentFolders:
 
     def __init__(self, invocation: AgentInvocation, execution: Execution, workspace: Path) -> None:
         self._invocation, self._execution, self._workspace = invocation, execution, workspace
-        # A socket's path and a script's first line are short and take no spaces.
+        # A socket's path and a script's first line are short and take no spaces, and PATH takes no colon.
         usual = os.path.realpath(tempfile.gettempdir())
-        parent = usual if len(os.fsencode(usual)) < 60 and " " not in usual else "/tmp"
+        parent = usual if re.fullmatch(r"[\w./+@-]{1,59}", usual, re.ASCII) else "/tmp"
         self.root = Path(tempfile.mkdtemp(prefix="evopolicygym-", dir=parent)).resolve()
         self.home, self.session = self.root / "home", self.root / "session"
         self._temp, self._python = self.root / "tmp", self.root / "python"

@@ -75,27 +75,46 @@ def keep_logs(home: str, pattern: str, path: str, secrets: list[bytes]) -> None:
 
 
 def scrub(folder: str, secrets: list[bytes]) -> None:
-    """Overwrite keys that the Agent left in its files, as after `env > notes`."""
-    for file in _files(folder) if secrets else ():
+    """Overwrite keys that the Agent left in its files, as after `env > notes`, or in their names."""
+    entries = list(_entries(folder)) if secrets else []
+    for entry in reversed(entries):  # what a folder holds comes before the folder
         with suppress(OSError, ValueError):  # an empty file cannot be mapped
-            if not os.access(file, os.R_OK | os.W_OK):
-                os.chmod(file, file.stat().st_mode | 0o600)
-            with open(file, "r+b", buffering=0) as opened, mmap.mmap(opened.fileno(), 0) as content:
-                for secret in secrets:
-                    at = 0
-                    while (at := content.find(secret, at, _SCRUB_BYTES)) >= 0:
-                        content[at : at + len(secret)] = b"*" * len(secret)
-                        at += len(secret)
+            if entry.is_file(follow_symlinks=False):
+                _overwrite(entry, secrets)
+            elif entry.is_symlink() and (target := os.fsencode(os.readlink(entry))) != redact(
+                target, secrets
+            ):
+                os.unlink(entry)
+        if (name := redact(os.fsencode(entry.name), secrets)) != os.fsencode(entry.name):
+            with suppress(OSError):
+                os.rename(
+                    entry, os.path.join(os.path.dirname(entry), f"{os.fsdecode(name)[:200]}-{entry.inode()}")
+                )
+
+
+def _overwrite(file: os.DirEntry[str], secrets: list[bytes]) -> None:
+    if not os.access(file, os.R_OK | os.W_OK):
+        os.chmod(file, file.stat().st_mode | 0o600)
+    with open(file, "r+b", buffering=0) as opened, mmap.mmap(opened.fileno(), 0) as content:
+        for secret in secrets:
+            at = 0
+            while (at := content.find(secret, at, _SCRUB_BYTES)) >= 0:
+                content[at : at + len(secret)] = b"*" * len(secret)
+                at += len(secret)
 
 
 def _files(folder: str) -> Iterator[os.DirEntry[str]]:
-    """The plain files in a tree of any depth, never through a link. The Agent is gone, so nothing moves."""
+    return (entry for entry in _entries(folder) if entry.is_file(follow_symlinks=False))
+
+
+def _entries(folder: str) -> Iterator[os.DirEntry[str]]:
+    """All in a tree of any depth, never through a link. The Agent is gone, so nothing moves."""
     folders = [] if os.path.islink(folder) else [folder]
     while folders:
         entries = []
         with suppress(OSError):
-            if not os.access(folder := folders.pop(), os.R_OK | os.X_OK):
+            if not os.access(folder := folders.pop(), os.R_OK | os.W_OK | os.X_OK):
                 os.chmod(folder, 0o700)
             entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
         folders += [entry.path for entry in reversed(entries) if entry.is_dir(follow_symlinks=False)]
-        yield from (entry for entry in entries if entry.is_file(follow_symlinks=False))
+        yield from entries

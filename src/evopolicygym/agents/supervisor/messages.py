@@ -37,6 +37,11 @@ class HostDenied:
 
 
 @dataclass(frozen=True)
+class Paused:
+    seconds: float
+
+
+@dataclass(frozen=True)
 class Exit:
     """The warden's last message. The Agent and all that it started are gone."""
 

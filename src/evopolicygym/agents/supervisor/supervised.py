@@ -18,7 +18,7 @@ from ...record.usage import AgentReport
 from ..invocation import AgentInvocation, AgentLogs
 from .folders import AgentFolders
 from .logins import LentLogin
-from .messages import EndWithin, Exit, HostDenied, Launch, MoreSecrets
+from .messages import EndWithin, Exit, HostDenied, Launch, MoreSecrets, Paused
 
 
 class SupervisedAgent:
@@ -63,7 +63,7 @@ class SupervisedAgent:
         """Readable when there is something to `receive`."""
         return self._connection.fileno()
 
-    def receive(self) -> HostDenied | Exit:
+    def receive(self) -> HostDenied | Paused | Exit:
         try:
             return self._connection.recv()  # type: ignore[no-any-return]
         except (EOFError, ConnectionError) as error:

@@ -16,8 +16,10 @@ import psutil
 from ..._base.files import remove_tree
 from ...execution.linux import syscalls
 from .logs import copy_log, keep_logs, scrub
-from .messages import EndWithin, Exit, HostDenied, Launch, MoreSecrets
+from .messages import EndWithin, Exit, HostDenied, Launch, MoreSecrets, Paused
 
+_TICK_SECONDS = 0.25
+_FROZEN_SECONDS = 5  # a tick this late means that all were stopped, as when a cluster suspends a job
 _MOST_REFUSALS = 100  # distinct hosts that reach the record
 _AFTER_FINAL_OUTPUT_SECONDS = 3
 _NOTICE_SECONDS = 3.0  # between the SIGINT for an interruptible Agent and its end
@@ -25,8 +27,9 @@ _LAST_NOTICE_SECONDS = 1.2  # the same once the Host is gone, when all must end 
 
 
 class Warden:
-    def __init__(self, host: Connection, launch: Launch) -> None:
-        self._host, self._launch = host, launch
+    def __init__(self, host: Connection, host_process: psutil.Process, launch: Launch) -> None:
+        self._host, self._host_process, self._launch = host, host_process, launch
+        self._ticked = time.monotonic()
         self._lock, self._refusals = threading.Lock(), set[str]()
         self._time_limit = self._deadline = time.monotonic() + launch.seconds
         self._notice = _NOTICE_SECONDS if launch.interruptible else 0
@@ -90,21 +93,41 @@ class Warden:
             while (ended := os.waitpid(-1, os.WNOHANG))[0]:  # adopted orphans too
                 if ended[0] == agent:
                     return os.waitstatus_to_exitcode(ended[1])
+            self._keep_pace_with_host()
             if (left := self._deadline - before_deadline - time.monotonic()) <= 0:
                 return None
-            ready = wait(self._listened, min(left, 1))
+            ready = wait(self._listened, min(left, _TICK_SECONDS))
             if self._woken in ready:
                 self._woken.recv(4096)
             if self._host in ready:
                 self._hear()
 
+    def _keep_pace_with_host(self) -> None:
+        """While the Host is stopped, as by Ctrl-Z, so are the Agent and its clock."""
+        if stopped := _status(self._host_process) == psutil.STATUS_STOPPED:
+            _signal_descendants(signal.SIGSTOP)
+            while _status(self._host_process) == psutil.STATUS_STOPPED:
+                time.sleep(0.05)
+            _signal_descendants(signal.SIGCONT)
+        now = time.monotonic()
+        gap, self._ticked = now - self._ticked, now
+        if stopped or gap > _FROZEN_SECONDS:
+            self._time_limit += gap
+            self._deadline += gap
+            self._tell(Paused(gap))
+        if _has_died(self._host_process):
+            self._lose_host()
+
+    def _lose_host(self) -> None:
+        self._listened = [self._woken]
+        self._notice = min(self._notice, _LAST_NOTICE_SECONDS)
+        self._end_within(0)
+
     def _hear(self) -> None:
         try:
             message = self._host.recv()
         except EOFError, ConnectionError:
-            self._listened.remove(self._host)
-            self._notice = min(self._notice, _LAST_NOTICE_SECONDS)
-            self._end_within(0)
+            self._lose_host()
             return
         match message:
             case MoreSecrets(secrets):
@@ -123,19 +146,34 @@ class Warden:
             self._refusals.add(host)
             self._tell(HostDenied(host))
 
-    def _tell(self, message: HostDenied | Exit) -> None:
+    def _tell(self, message: HostDenied | Paused | Exit) -> None:
         with self._lock, suppress(ConnectionError):
             self._host.send(message)
+
+
+def _status(process: psutil.Process) -> str:
+    with suppress(psutil.NoSuchProcess):
+        return process.status()
+    return psutil.STATUS_DEAD
+
+
+def _has_died(host: psutil.Process) -> bool:
+    """The end of the connection would not tell: a simulator's fork of the Host may hold it open."""
+    return _status(host) in (psutil.STATUS_DEAD, psutil.STATUS_ZOMBIE)
+
+
+def _signal_descendants(number: int) -> None:
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error, OSError):
+            if (group := os.getpgid(process.pid)) != os.getpgrp():
+                os.killpg(group, number)  # at one stroke, however fast they fork
+            process.send_signal(number)
 
 
 def _end_descendants() -> None:
     """Kill until no child is left. Every orphan becomes our child, so none is missed."""
     while True:
-        for process in psutil.Process().children(recursive=True):
-            with suppress(psutil.Error, OSError):
-                if (group := os.getpgid(process.pid)) != os.getpgrp():
-                    os.killpg(group, signal.SIGKILL)  # at one stroke, however fast they fork
-                process.kill()
+        _signal_descendants(signal.SIGKILL)
         try:
             while os.waitpid(-1, os.WNOHANG)[0]:
                 pass
@@ -145,12 +183,13 @@ def _end_descendants() -> None:
 
 
 def main() -> None:
-    host = Connection(0)
+    host, host_process = Connection(0), psutil.Process(os.getppid())
     with suppress(EOFError, ConnectionError), ExitStack() as afterwards:
         afterwards.callback(remove_tree, sys.argv[1])  # the private folders
         launch: Launch = host.recv()
         for name in ("program", "analysis"):
             afterwards.callback(scrub, os.path.join(launch.workspace, name), launch.secrets)
-        Warden(host, launch).guard()
-        while True:
-            host.recv()  # the Host may still read the Agent's home
+        Warden(host, host_process, launch).guard()
+        while not _has_died(host_process):  # the Host may still read the Agent's home
+            if host.poll(_TICK_SECONDS):
+                host.recv()

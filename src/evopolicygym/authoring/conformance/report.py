@@ -8,7 +8,7 @@ from typing import Annotated
 from ..._base.fields import Checked, Text
 from ..._base.loading import users_traceback
 from ...errors import BenchmarkError
-from ...policy import PolicyValue, copy_policy_value
+from ...policy import PolicyValue, copy_policy_value, detaching
 from ..contract import EpisodeSpec
 
 
@@ -16,6 +16,7 @@ def _actions(actions: Iterable[object], name: str) -> tuple[PolicyValue, ...]:
     return tuple(copy_policy_value(action, name) for action in actions)
 
 
+@detaching("actions")
 @dataclass(frozen=True)
 class BenchmarkFixture(Checked):
     """Legal Actions for one Episode. They need not play it to its end."""

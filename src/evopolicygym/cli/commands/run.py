@@ -35,6 +35,10 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 )
 @click.option("--assessment", type=click.IntRange(min=0), default=32, help="Held-out Episodes.")
 @click.option(
+    "--curve", is_flag=True, help="Also assess the Programs that the Host would have picked on the way."
+)
+@click.option("--blind", is_flag=True, help="The control: one Submission, and no Feedback.")
+@click.option(
     "--seed", type=SEED, help="Anyone who guesses it can compute the held-out Episodes.  [default: secret]"
 )
 @click.option(
@@ -69,6 +73,8 @@ def command(benchmark: str, options: dict[str, Any], out: Path | None, as_json: 
         given["budget"],
         given["validation"],
         given["assessment"],
+        curve=given["curve"],
+        blind=given["blind"],
         seed=given["seed"],
         workers=given["workers"],
         agent_timeout_seconds=given["agent_timeout"],
@@ -76,7 +82,7 @@ def command(benchmark: str, options: dict[str, Any], out: Path | None, as_json: 
     )
     program = load_program(given["program"]) if given["program"] else starter_program(loaded.spec)
     skills = [AgentSkill.from_directory(folder) for folder in given["skills"]]
-    record = out or _new_folder(loaded.spec.id)
+    record = out or _new_folder(getattr(loaded, "label", None) or loaded.spec.id)
     host(
         record,
         as_json,

@@ -31,15 +31,20 @@ def command(
 
     state = (opened := Record(record)).state
     loaded = recorded_benchmark(opened, benchmark, options)
-    with counter(
-        "Evaluation", len(state.submissions) + len(state.validated) + bool(state.assessment)
-    ) as show:
+    total = len(state.submissions) + len(state.validated) + bool(state.assessment) + len(state.references)
+    with counter("Evaluation", total) as show:
         found = verify(record, loaded, execution=execution, progress=show)
     if as_json:
-        print_json({"passed": found.passed, "evaluations": found.evaluations, "difference": found.difference})
+        print_json({"passed": found.passed, **vars(found)})
     elif found.difference:
         click.echo(f"Differs: {plain(found.difference)}")
-        click.echo("`evopolicygym check` shows whether the Benchmark itself repeats.", err=True)
+        if not found.changes:
+            click.echo("`evopolicygym check` shows whether the Benchmark itself repeats.", err=True)
     else:
-        click.echo(f"Verified: {found.evaluations} Evaluations came out as recorded.")
+        verdict = (
+            "Verified" if found.complete else "Not complete: the journal stops before the Run's end. So far"
+        )
+        click.echo(f"{verdict}: {found.evaluations} Evaluations came out as recorded.")
+        for change in found.changes:
+            click.echo(f"They did so although {plain(change)}.")
     sys.exit(not found.passed)

@@ -40,12 +40,9 @@ class LoadedProgram:
         template.scratch.add(caches)
 
     def start(self, task: Literal["play", "load"], spec: BenchmarkSpec, policy_seed: int) -> PolicyProcess:
-        context = [
-            spec.observation_space,
-            spec.action_space,
-            dict(spec.metadata),
-            dict(spec.environment_parameters),
-        ]
+        fields = vars(spec)  # reading the attributes would copy them
+        spaces = [fields["observation_space"], fields["action_space"]]
+        context = [*spaces, dict(fields["metadata"]), dict(fields["environment_parameters"])]
         process = PolicyProcess(self.template)
         process.tell(encode([task, self._folder, self._modules, context, policy_seed]))
         return process

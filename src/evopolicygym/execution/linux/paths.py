@@ -37,17 +37,24 @@ _MACHINE_FACTS = [
 ]
 
 
-def python_rules(packages: Iterable[str], hidden: Iterable[Path] = ()) -> list[Rule]:
+def python_roots(packages: Iterable[str]) -> list[Path]:
     """This Python, the libraries that it loads, and of all installed packages only these."""
-    standard = [Path(sysconfig.get_path("stdlib")), Path(sys.base_prefix, "lib")]
-    # A Python that was moved may load its own library from anywhere.
-    standard += map(
-        Path, set(re.findall(r" (/.*/libpython.*)", Path("/proc/self/maps").read_text(errors="replace")))
-    )
     code = [path for name in packages for path in package_paths(name)]
+    own = [Path(sysconfig.get_path("stdlib")), Path(sys.base_prefix, "lib"), *_loaded_libpython()]
+    return [*own, *map(Path, _LIBRARIES + _RUNTIME_FILES), *code]
+
+
+@cache
+def _loaded_libpython() -> set[Path]:
+    """A Python that was moved may load its own library from anywhere."""
+    maps = Path("/proc/self/maps").read_text(errors="replace")
+    return set(map(Path, re.findall(r" (/.*/libpython.*)", maps)))
+
+
+def python_rules(packages: Iterable[str], hidden: Iterable[Path] = ()) -> list[Rule]:
     return [
-        *readable([*standard, *map(Path, _LIBRARIES + _RUNTIME_FILES), *code], hidden),
-        (str(standard[0]), LIST),
+        *readable(python_roots(packages), hidden),
+        (sysconfig.get_path("stdlib"), LIST),
         ("/dev/null", WRITE),
     ]
 
@@ -82,7 +89,8 @@ def _package_folders() -> frozenset[Path]:
     return frozenset(folder.resolve() for folder in (*found, *map(Path, site.getsitepackages())))
 
 
-def tool_rules(hidden: Iterable[Path]) -> list[Rule]:
+@cache
+def tool_roots() -> list[Path]:
     """What shell tools need. Of /etc, which holds keys and passwords, only these entries."""
     tools = [
         Path(root, folder)
@@ -90,7 +98,7 @@ def tool_rules(hidden: Iterable[Path]) -> list[Rule]:
         for folder in ("bin", "sbin", "libexec", "share", "include")
     ]
     settings = [path for pattern in _SETTINGS for path in Path("/etc").glob(pattern)]
-    return list(readable([*tools, *settings, *map(Path, _MACHINE_FACTS)], hidden))
+    return [*tools, *settings, *map(Path, _MACHINE_FACTS)]
 
 
 def own_interpreter_rules() -> list[Rule]:

@@ -12,7 +12,7 @@ from msgspec import Meta
 from ..._base.fields import Checked, Text
 from ..._base.files import StrPath
 from ...errors import ConfigError
-from ..backend import Grants
+from ..backend import Grants, policy_packages
 from ..hosts import parse_host
 from ..packages import package_paths
 from . import paths, promises, syscalls
@@ -83,12 +83,19 @@ class SandboxExecution(Checked):
                 fields[name] = value
         return type(self)(**fields)
 
-    def require(self, record: Path | None = None) -> None:
+    def require(self, record: Path | None = None, readable: Iterable[str] = ()) -> None:
         promises.require(self.enforced if record else {"processes", "files"}.intersection(self.enforced))
-        for granted in self.granted_paths:
-            if record and record.is_relative_to(granted):
+        if not record:
+            return
+        always = [
+            *paths.python_roots(("evopolicygym", "msgpack", *policy_packages(self))),
+            *paths.tool_roots(),
+        ]
+        for granted in (*self.granted_paths, *readable, *always):
+            if record.is_relative_to(os.path.realpath(granted)):
                 raise ConfigError(
-                    f"the Agent cannot be allowed {granted}: the record lies in it, as other Runs may"
+                    f"confined code may read {granted}, and the record lies in it, as other Runs may; "
+                    "choose a folder outside it"
                 )
 
     def confine_policies(self, grants: Grants) -> ConfinedPolicies:
@@ -112,7 +119,7 @@ class SandboxExecution(Checked):
         rules = [
             *paths.python_rules(grants.packages, grants.hidden),
             *paths.own_interpreter_rules(),
-            *paths.tool_rules(grants.hidden),
+            *paths.readable(paths.tool_roots(), grants.hidden),
             *paths.named_rules((*grants.readable, *self.paths), grants.hidden),
             *((path, syscalls.WRITE) for path in writable),
         ]
