@@ -1,0 +1,56 @@
+"""Duel: play a card game whose rules nobody has explained, against rivals who have habits.
+
+Which card takes a trick, what a prize is worth and how each rival chooses are hidden. Cards beat each other
+in circles, so the rules alone earn little, and the rest comes from foreseeing the rival's card. A good bout
+leads to the next table, with higher stakes, its own house rules and another rival.
+"""
+
+from typing import Any
+
+from ..world import Terms, World
+from .cards import BOUT, CARDS, HAND, RIVAL_HAND
+from .environment import Match
+from .rules import MOST_NET, SIZES, Rules, draw, explain
+
+BOUTS = 8
+
+
+def _cards(count: int, low: int = 0) -> dict[str, Any]:
+    bounds = {"low": [low] * count, "high": [CARDS - 1] * count}
+    return {"type": "multi_discrete", "shape": [count], "dtype": "int64", **bounds, "encoding": "list"}
+
+
+def _worst(table: int, bouts: int, tables: int) -> int:
+    """No play scores less from here. To lose at high stakes, one must first win at the tables below."""
+    if not bouts:
+        return 0
+    lose = _worst(max(table - 1, 0), bouts - 1, tables) - MOST_NET * (table + 1)
+    return min(lose, _worst(min(table + 1, tables - 1), bouts - 1, tables))
+
+
+def terms(level: int) -> Terms:
+    size = SIZES[level]
+    spaces = {
+        "table": {"type": "discrete", "n": size.tables, "start": 0},
+        "trick": {"type": "discrete", "n": BOUT, "start": 0},
+        "hand": _cards(HAND),
+        "rival_hand": _cards(RIVAL_HAND),
+        "prizes": _cards(2),
+        "last": _cards(3, low=-1),
+        "took": {"type": "discrete", "n": 3, "start": -1},
+    }
+    stakes = sum(min(bout + 1, size.tables) for bout in range(BOUTS))
+    return Terms(
+        observation_space={"type": "dict", "spaces": spaces},
+        action_space={"type": "discrete", "n": HAND, "start": 0},
+        steps=BOUTS * BOUT,
+        score_range=(_worst(0, BOUTS, size.tables), stakes * MOST_NET),
+        words={"tables": size.tables, "moods": size.moods, "slips": round(100 * size.slips), "bouts": BOUTS},
+    )
+
+
+class Duel(World[Rules]):
+    terms = staticmethod(terms)
+    draw = staticmethod(draw)
+    explain = staticmethod(explain)
+    environment = Match
