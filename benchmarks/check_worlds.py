@@ -24,7 +24,7 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
-from evopolicygym.agents.optimizer import Optimizer
+from evopolicygym.agents import Optimizer
 from evopolicygym.authoring import EpisodeSpec
 from evopolicygym.policy import Policy, PolicyContext
 from evopolicygym.run import run, simple_config
@@ -33,7 +33,7 @@ from evopolicygym_benchmarks.worlds import LEVELS, NAMES, WORLDS, World
 
 type MakePolicy = Callable[[PolicyContext], Policy]
 
-# A gap is clear when a paired t-test says so after one of these numbers of Episodes. The looks share the risk.
+# A gap is clear when a paired t-test says so after one of these numbers of Episodes. They share the risk.
 LOOKS = (3, 4, 6, 8, 16, 32, 64)
 RISK = 0.05
 SAMPLE_EPISODES = 8
