@@ -8,9 +8,9 @@ leads to the next table, with higher stakes, its own house rules and another riv
 from typing import Any
 
 from ..world import Terms, World
-from .cards import BOUT, CARDS, HAND, RIVAL_HAND
+from .cards import BOUT, CARDS, HAND, RIVAL_HAND, Rules
 from .environment import Match
-from .rules import MOST_NET, SIZES, Rules, draw, explain
+from .rules import MOST_NET, SIZES, draw, explain
 
 BOUTS = 8
 

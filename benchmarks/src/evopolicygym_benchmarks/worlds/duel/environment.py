@@ -15,7 +15,7 @@ from .cards import BOUT, CARDS, HAND, RIVAL_HAND, Rules, Trick, habit, next_mood
 class Match:
     def __init__(self, rules: Rules, dice: Dice) -> None:
         self._rules, self._dice = rules, dice
-        self._table = self._score = self._took = 0
+        self._table = self._mood = self._score = self._took = 0
         self._last = Trick(-1, -1, -1)
 
     def reset(self) -> PolicyValue:

@@ -20,7 +20,7 @@ class Bench:
     def __init__(self, rules: Rules, dice: Dice) -> None:
         self._materials, self._tools, self._dice = rules["materials"], rules["tools"], dice
         self._grain = dice.below(rules["grains"])
-        self._filled = 0
+        self._filled = self._piece = self._order = 0
         self._used: int | None = None
 
     def reset(self) -> PolicyValue:
