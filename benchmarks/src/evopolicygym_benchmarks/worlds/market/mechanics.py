@@ -88,7 +88,7 @@ class Town:
             case ["news", item, lag, values]:
                 return lag < len(self.news) and self.news[-1 - lag][item] in values
             case ["higher", item, other, lag]:
-                return lag < len(self.news) and self.news[-1][item] > self.news[-1 - lag][other]
+                return lag < len(self.news) and bool(self.news[-1][item] > self.news[-1 - lag][other])
             case ["season", period, start, length]:
                 return bool((self.date - start) % period < length)
             case ["cheap", place, price]:

@@ -8,6 +8,7 @@ from .mechanics import Condition, Factor, Good, Rival, Rules
 
 NEWS_VALUES = 4
 LARGEST_CROWD = 16
+FIRST_FACTORS = 4  # the good that all others depend on is kept within reach
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,8 @@ def _factors(dice: Dice, level: Level, earlier: list[int], *, first: bool) -> li
     items = dice.sample(range(level.news), 2)
     for item, times in zip(items, (dice.uniform(1.8, 2.2), dice.uniform(0.45, 0.55)), strict=True):
         factors.append(Factor(times=round(times, 2), when=[_news(dice, item, 0, 2)]))
-    for count in range(level.factors - 2 - (first and level.factors > 3)):
+    common = min(level.factors, FIRST_FACTORS) if first else level.factors
+    for count in range(common - len(factors)):
         times = dice.uniform(1.35, 1.7)
         when = [_condition(dice, level, earlier) for _ in range(1 + dice.chance(level.joint_chance))]
         factors.append(Factor(times=round(1 / times if count % 2 else times, 2), when=when))
