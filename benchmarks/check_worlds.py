@@ -57,6 +57,7 @@ class Task:
         self._pairs: list[tuple[float, float]] = []
         self._rules_file = self.world.expert().read_bytes("rules.json")
         self._expert = importlib.import_module(".expert", type(self.world).__module__)
+        self._expert.__file__ = str(Path.cwd() / "policy.py")  # as in a Program, it is beside its rules
 
     def make_expert(self, context: PolicyContext) -> Policy:
         Path("rules.json").write_bytes(self._rules_file)
