@@ -80,4 +80,4 @@ class Catcher:
 
 
 def make_policy(context: object) -> Catcher:
-    return Catcher(json.loads(Path(__file__).with_name("rules.json").read_text()))
+    return Catcher(json.loads(Path("rules.json").read_text()))

@@ -66,7 +66,8 @@ def moved(cell: Cell, move: int) -> Cell:
 
 @cache
 def in_view(cell: Cell) -> tuple[Cell, ...]:
-    return tuple(product(*(range(middle - REACH, middle + REACH + 1) for middle in cell)))
+    rows, columns = (range(middle - REACH, middle + REACH + 1) for middle in cell)
+    return tuple(product(rows, columns))
 
 
 def scorches(rules: Rules, left: int, entered: int, move: int) -> bool:

@@ -29,6 +29,7 @@ class Explorer:
     def __init__(self, rules: Rules) -> None:
         self.rules, self.floor = rules, 0
         self.clues: Clues = {}
+        self.route: list[int] = []
 
     def act(self, observation: dict[str, Any]) -> int:
         if observation["floor"] != self.floor:
@@ -49,7 +50,7 @@ class Explorer:
         self.floor += 1
         self.above, self.mapped, self.dodges = self.clues, False, 0
         self.cave: dict[Cell, int] = {}
-        self.route: list[int] = []
+        self.route = []
         self.touches: list[int] = []
 
     def explore(self) -> list[int]:
@@ -110,4 +111,4 @@ class Explorer:
 
 
 def make_policy(context: object) -> Explorer:
-    return Explorer(json.loads(Path(__file__).with_name("rules.json").read_text()))
+    return Explorer(json.loads(Path("rules.json").read_text()))

@@ -87,15 +87,13 @@ class Shift:
         return True
 
     def _observe(self) -> dict[str, Any]:
-        size, goods, client, grade, deadlines = map(
-            list, zip(*(o or _EMPTY for o in self.slots), strict=True)
-        )
+        orders = [order or _EMPTY for order in self.slots]
         return {
-            "size": size,
-            "goods": goods,
-            "client": client,
-            "grade": grade,
-            "due": [max(deadline - self.clock, 0) for deadline in deadlines],
+            "size": [order.size for order in orders],
+            "goods": [order.goods for order in orders],
+            "client": [order.client for order in orders],
+            "grade": [order.grade for order in orders],
+            "due": [max(order.deadline - self.clock, 0) for order in orders],
             "busy": [int(bay.free_at > self.clock) for bay in self.bays],
             "clock": self.clock,
         }

@@ -31,7 +31,7 @@ class Dispatcher:
     def act(self, observation: dict[str, Any]) -> list[int]:
         clock = observation["clock"]
         rows = zip(*(observation[name] for name in ("size", "goods", "client", "grade", "due")), strict=True)
-        orders = {slot: Order(*row[:4], clock + row[4]) for slot, row in enumerate(rows) if row[0]}
+        orders = {slot: Order._make((*row[:4], clock + row[4])) for slot, row in enumerate(rows) if row[0]}
         rounds = min((STEPS - clock) // ROUND, len(self.futures) - 1)
         self.worths = {
             order: price(self.rules, order) + self.futures[order.grade][rounds] for order in orders.values()
@@ -77,4 +77,4 @@ class Dispatcher:
 
 
 def make_policy(context: object) -> Dispatcher:
-    return Dispatcher(json.loads(Path(__file__).with_name("rules.json").read_text()))
+    return Dispatcher(json.loads(Path("rules.json").read_text()))
