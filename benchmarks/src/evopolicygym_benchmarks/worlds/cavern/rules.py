@@ -9,7 +9,7 @@ GROUNDS_ON_A_FLOOR = 5
 
 # For each floor: the touches that its seal takes, how many seals the idol chooses from, its riddle's shape.
 FLOORS = {
-    1: [(2, 1, "table")] * 4,
+    1: [(2, 1, "table")] * 5,
     2: [
         (2, 1, "table"),
         (3, 1, "table"),
