@@ -160,9 +160,9 @@ class Row:
     def cells(self) -> dict[str, str]:
         return {
             "Clear": f"{self.tasks - len(self.unclear):,} of {self.tasks:,}",
-            "Random": f"{self.random:.1f}",
+            "Random": f"{self.random:z.1f}",
             "Expert": f"{self.expert:.1f}",
-            "Another's expert": f"{self.transfer:.2f}",
+            "Another's expert": f"{self.transfer:z.2f}",
             "Optimizer": "" if self.optimizer is None else f"{self.optimizer:.2f}",
             "Slowest build, ms": f"{1000 * self.build_seconds:.0f}",
             "Slowest 32 Episodes, s": f"{self.expert_seconds:.2f}",
