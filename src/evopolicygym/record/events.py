@@ -74,11 +74,11 @@ def _without_prose(value: Any) -> Any:
     if isinstance(value, list):
         return [_without_prose(item) for item in value]
     if isinstance(value, dict):
-        return {key: _without_prose(item) for key, item in value.items() if not _is_prose(item)}
-    return None if _is_prose(value) else value
+        return {key: _without_prose(item) for key, item in value.items() if not is_prose(item)}
+    return None if is_prose(value) else value
 
 
-def _is_prose(value: Any) -> bool:
+def is_prose(value: Any) -> bool:
     """Two words in a row. A name, or a text space's characters, has none."""
     return isinstance(value, str) and bool(re.search(r"\w[,.:;]? +\w", value))
 

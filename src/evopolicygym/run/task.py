@@ -1,19 +1,20 @@
 """The task text: the same for every Agent."""
 
 import json
+import math
 from collections.abc import Sequence
 
 from .._base.json_values import to_json
 from ..authoring.contract import BenchmarkSpec
 from ..record.config import RunConfig
+from ..record.events import is_prose
 
 # The text often travels as one argument of a command, which Linux limits to 128 KiB.
-_FIELD_BYTES = 16_000
+_FIELD_BYTES = 14_000
 
 # Every sentence must hold for any Agent, with or without the sandbox.
 _TEXT = """\
-Write a Policy that gets the {best} possible {metric} on the Benchmark described at the end. \
-Edit the Program in `program/`, submit it, read the Feedback, and repeat; then call `finish`. \
+Write a Policy that gets the {best} possible {metric} on the Benchmark described at the end. {course} \
 You work alone: nobody will answer a question, and the Run ends when you stop.
 
 # Your Program
@@ -37,34 +38,25 @@ files outside itself.
 
 You start in it, and `$EVOPOLICYGYM_WORKSPACE` is its path.
 
-- Write only in `program/`, which holds a Program to start from, and in `analysis/`, which is for your \
-scripts and notes. Change the files in them; do not replace the folders. \
-`python` can import what a Policy can.
-- `feedback/latest.json` points to the newest Feedback. Each `feedback/submissions/<id>/` has a \
-`feedback.json`, with every Episode's outcome{details}, and any `artifacts/`.
-{skills}
+- Write only in `program/`, which holds a Program to start from, in `analysis/`, which is for your \
+scripts and notes, and in `$TMPDIR`. Change the files in them; do not replace the folders.
+- `python` can import what a Policy can.
+{feedback}{skills}
 # Commands
 
 Each prints one line of JSON. Only `submit` costs budget, and a refused request costs nothing.
 
-    evopolicygym-session submit program --episodes 0:2,4   play indices 0, 1 and 4
-    evopolicygym-session check            load the Program without playing
-    evopolicygym-session status           budget, time left, Submissions so far
-    evopolicygym-session compare ID ID    paired difference on shared indices
-    evopolicygym-session restore ID       put an earlier Program back in program/
-    evopolicygym-session finish ID{more}    name your best and end the Run
+{commands}
 
 `submit` waits for its Episodes, which can take minutes, and prints an ID such as `submission-000001`. \
 If it is cut off, they still count: look at `status` before you repeat it.
 
 # Rules and limits
 
-- Budget: {budget} Episodes, from a pool with indices 0 to {last_index}. An index is the same Episode \
-every time, and every use is charged.
-- At most {submissions} Submissions, of at most {episode_limit} Episodes each. {spending}
-- Time: {agent_seconds:g} s of wall-clock time, your thinking and the Evaluations included.
+- {budget}
+- Time: {time}
 - Meet the Environment only through `submit`. Do not run or look for its simulator, its seeds or the \
-Run's record. Do not use the internet or install anything.
+Run's record. You may write a simulator of your own. Do not use the internet or install anything.
 - Call `finish` before your time ends. Only what you have submitted counts. {selection}{assessment}
 
 # The Benchmark: {id}
@@ -75,51 +67,107 @@ An Episode has at most {steps} steps.
 
 {fields}
 """
+_COURSE = "Edit the Program in `program/`, submit it, read the Feedback, and repeat; then call `finish`."
+_BLIND_COURSE = (
+    "You have one Submission, and will see no Feedback: no score, no trace, no failure. "
+    "Write the best Program that you can in `program/`, submit it on one Episode, and call `finish`."
+)
+_FEEDBACK = (
+    "- `feedback/latest.json` points to the newest Feedback. Each `feedback/submissions/<id>/` has a "
+    "`feedback.json`, with every Episode's outcome{details}, and any `artifacts/`.\n"
+)
+_COMMANDS = {
+    "submit program --episodes 0:2,4": "play indices 0, 1 and 4",
+    "check": "load the Program without playing",
+    "status": "budget, time left, Submissions so far",
+    "compare ID ID": "paired difference on shared indices",
+    "restore ID": "put an earlier Program back in program/",
+}
+_BLIND_COMMANDS = {"check": _COMMANDS["check"], "submit program --episodes 0": "your one Submission"}
 
 
 def task_text(
     spec: BenchmarkSpec, config: RunConfig, skills: Sequence[str] = (), packages: Sequence[str] = ("numpy",)
 ) -> str:
-    validation, assessment = config.validation, config.assessment
-    fields = ("observation_space", "action_space", "environment_parameters", "metadata")
+    details = ", the cause of any failure and the end of what it printed" if config.policy_details else ""
+    held_out = config.assessment.episodes if config.assessment else 0
     return _TEXT.format(
         best="highest" if spec.score_direction == "maximize" else "lowest",
         metric=spec.primary_metric,
+        course=_BLIND_COURSE if config.blind else _COURSE,
         episode_seconds=config.episode_timeout_seconds,
         packages=", ".join(packages),
-        details=", the cause of any failure and the end of what it printed" if config.policy_details else "",
+        feedback="" if config.blind else _FEEDBACK.format(details=details),
         skills="".join(f"- Read `skills/{name}/SKILL.md` before you begin.\n" for name in skills),
-        more=" ..." if config.candidate_limit > 1 else "    ",
-        budget=config.episode_budget,
-        last_index=config.pool_size - 1,
-        submissions=config.submission_limit,
-        episode_limit=config.episode_limit,
-        spending="You must spend the whole budget." if config.must_spend_budget else "You may finish early.",
-        agent_seconds=config.agent_timeout_seconds,
-        selection=(
-            f"Name up to {validation.max_candidates} Submissions: the Host keeps the one that does best on "
-            f"{validation.episodes_per_candidate} private Episodes."
-            if validation
-            else "Name one Submission."
-        ),
-        assessment=f" Your result is its score on {assessment.episodes} held-out Episodes."
-        if assessment
-        else "",
+        commands=_commands(config),
+        budget=_budget(config),
+        time=_time(config),
+        selection=_selection(config),
+        assessment=f" Your result is its score on {held_out} held-out Episodes." if held_out else "",
         id=spec.id,
         description=_bounded(spec.description.strip(), 3 * _FIELD_BYTES),
         steps=spec.max_episode_steps,
-        fields="\n\n".join(
-            f"{name}: {_bounded(json.dumps(to_json(getattr(spec, name)), ensure_ascii=False), _FIELD_BYTES)}"
-            for name in fields
-        ),
+        fields=_fields(spec),
     )
 
 
+def _commands(config: RunConfig) -> str:
+    finish = "finish ID ..." if config.candidate_limit > 1 and not config.blind else "finish ID"
+    commands = (_BLIND_COMMANDS if config.blind else _COMMANDS) | {finish: "name your best and end the Run"}
+    return "\n".join(
+        f"    evopolicygym-session {words:<32}  {meaning}" for words, meaning in commands.items()
+    )
+
+
+def _budget(config: RunConfig) -> str:
+    if config.blind and not config.must_spend_budget:
+        return "One Submission, of any Episodes."
+    spending = "You must spend the whole budget." if config.must_spend_budget else "You may finish early."
+    return (
+        f"Budget: {config.episode_budget} Episodes, from a pool with indices 0 to {config.pool_size - 1}. "
+        "An index is the same Episode every time, and every use is charged.\n"
+        f"- At most {config.submission_limit} Submissions, of at most {config.episode_limit} Episodes each. "
+        f"{spending}"
+    )
+
+
+def _time(config: RunConfig) -> str:
+    if not config.agent_timeout_seconds:
+        return "no limit."
+    return (
+        f"{config.agent_timeout_seconds:g} s of wall-clock time, your thinking and the Evaluations included."
+    )
+
+
+def _selection(config: RunConfig) -> str:
+    if not config.validation or config.blind:
+        return "Name one Submission."
+    return (
+        f"Name up to {config.validation.max_candidates} Submissions: the Host keeps the one that does best on "
+        f"{config.validation.episodes_per_candidate} private Episodes."
+    )
+
+
+def _fields(spec: BenchmarkSpec) -> str:
+    """The spec's values as JSON, and the sentences among its metadata as prose."""
+    prose = {name: text for name, text in spec.metadata.items() if is_prose(text)}
+    values = {
+        "observation_space": spec.observation_space,
+        "action_space": spec.action_space,
+        "environment_parameters": spec.environment_parameters,
+        "metadata": {name: value for name, value in spec.metadata.items() if name not in prose},
+    }
+    parts = [f"{name}: {json.dumps(to_json(value), ensure_ascii=False)}" for name, value in values.items()]
+    notes = "\n\n".join(f"{name.replace('_', ' ').capitalize()}: {text}" for name, text in prose.items())
+    return "\n\n".join(_bounded(part, _FIELD_BYTES) for part in (*parts, notes) if part)
+
+
 def resumed_text(submissions: int, episodes_remaining: int, seconds_remaining: float) -> str:
+    time_left = f"Time left: {seconds_remaining:.0f} s. " if math.isfinite(seconds_remaining) else ""
     return (
         "\n# Where you stand\n\nThis Run was interrupted and now carries on. The workspace is as it was. "
         f"Submissions so far: {submissions}. Budget left: {episodes_remaining} Episodes. "
-        f"Time left: {seconds_remaining:.0f} s. Begin with `evopolicygym-session status` and your notes.\n"
+        f"{time_left}Begin with `evopolicygym-session status` and your notes.\n"
     )
 
 
