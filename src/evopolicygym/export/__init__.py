@@ -1,12 +1,14 @@
 """Runs as data sets: tables, edit histories, and trajectories for Minari."""
 
+import importlib.util
+import sys
 from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Literal, TypeAlias, get_args
 
 from .._snapshot import StrPath
 from ..authoring.contract import Benchmark
-from ..errors import ConfigError, suggestion
+from ..errors import ConfigError, EvoPolicyGymError, suggestion
 from ..reopen import recorded_benchmark
 from ..report._outputs import new_folder, require_extra
 from ..report.privacy import public_runs
@@ -44,6 +46,8 @@ def export(
     if "parquet" in formats:
         require_extra("export", "pyarrow")
     if "minari" in formats:
+        if sys.version_info >= (3, 15) and not importlib.util.find_spec("h5py"):
+            raise EvoPolicyGymError("Minari needs h5py, which has no wheel for Python 3.15; export with 3.14")
         require_extra("export", "minari", "h5py", "PIL")
     source = Source(*public_runs(folder), held_out, with_seeds)
     written: dict[str, int] = {}
