@@ -25,6 +25,8 @@ def test_the_samples_run(page, tmp_path):
             script.append(code)
     (tmp_path / "page.py").write_text("\n".join(script))
     done = subprocess.run([sys.executable, "page.py"], cwd=tmp_path, capture_output=True, text=True)
+    if sys.version_info >= (3, 15) and "h5py, which has no wheel" in done.stderr:
+        pytest.skip("h5py has no wheel for Python 3.15")
     assert done.returncode == 0, done.stderr
 
 

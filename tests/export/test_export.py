@@ -1,8 +1,10 @@
 import csv
+import importlib.util
 import json
 import shutil
 import statistics
 import subprocess
+import sys
 
 import gymnasium
 import minari
@@ -14,9 +16,12 @@ from report.runs import FORMULA, MARKUP, SEED, both, cartpole, command, copy_of,
 from toys import Script, Till, small_run
 
 from evopolicygym import Program
-from evopolicygym.errors import BenchmarkError, ConfigError
+from evopolicygym.errors import BenchmarkError, ConfigError, EvoPolicyGymError
 from evopolicygym.export import export
 from evopolicygym.gym import GymBenchmark
+
+NO_H5PY = sys.version_info >= (3, 15) and not importlib.util.find_spec("h5py")
+needs_h5py = pytest.mark.skipif(NO_H5PY, reason="h5py has no wheel for Python 3.15")
 
 
 def table(path):
@@ -110,11 +115,17 @@ def test_nothing_is_overwritten_and_a_refusal_leaves_nothing(out, tmp_path):
         export(both(), out)
     with pytest.raises(ConfigError, match="Did you mean 'parquet'"):
         export(both(), tmp_path / "a", ["parqet"])
-    with pytest.raises(BenchmarkError, match="nothing for Minari"):
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_refusal_of_minari_says_why_and_leaves_nothing(tmp_path):
+    kind, why = (EvoPolicyGymError, "no wheel for") if NO_H5PY else (BenchmarkError, "nothing for Minari")
+    with pytest.raises(kind, match=why):
         export(both() / "till", tmp_path / "a", ["csv", "minari"], benchmark_of=lambda _: Till(tips=True))
     assert not list(tmp_path.iterdir())
 
 
+@needs_h5py
 def test_minari_loads_what_gymnasium_would_play(tmp_path, monkeypatch):
     command("export", cartpole().path, "--out", tmp_path, "--format", "minari")
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "minari"))
@@ -154,6 +165,7 @@ class Gallery(gymnasium.Env):
         return {"picture": picture, "pair": (2, "go left")}, 1.0, False, False, {}
 
 
+@needs_h5py
 def test_minari_keeps_pixels_text_and_an_episode_cut_short(tmp_path):
     benchmark = GymBenchmark(gymnasium.envs.registration.EnvSpec("Gallery-v0", Gallery), max_episode_steps=5)
     body = "self.n = getattr(self, 'n', 0) + 1; return [0.5, self.n // 2]"  # its fourth Action is invalid
