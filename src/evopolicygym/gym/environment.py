@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from collections.abc import Callable, Mapping
 from ctypes.util import find_library
 from typing import Any, TypeAlias
@@ -18,6 +19,9 @@ from .spaces import Space
 GymEnv: TypeAlias = gymnasium.Env[Any, Any]
 # Takes the last step's reward, `terminated` and `info`.
 SuccessTest: TypeAlias = Callable[[float, bool, dict[str, Any]], Any]
+
+# NumPy 2.6 warns of a line in Gymnasium's Acrobot, which no user can mend.
+warnings.filterwarnings("ignore", "np.append converted", FutureWarning, module="gymnasium")
 
 NO_RENDER_MODE = (
     'it has no "rgb_array" render mode. Its __init__ must take render_mode, and its render() must return '
