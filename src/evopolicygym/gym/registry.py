@@ -20,7 +20,7 @@ _MODULES = {
     r"(Fetch|Hand|AdroitHand|PointMaze|AntMaze|FrankaKitchen)\w*-v": "gymnasium_robotics",
 }
 _REQUIREMENTS = {
-    "box2d": '"gymnasium[box2d]"',
+    "box2d": '"./benchmarks[box2d]" (in a clone of evopolicygym)',
     "mujoco": '"gymnasium[mujoco]"',
     "pygame": "pygame-ce",
     "jax": '"gymnasium[jax]"',
@@ -28,7 +28,7 @@ _REQUIREMENTS = {
     "minigrid": "minigrid",
     "ale_py": "ale-py",
     "highway_env": "highway-env",
-    "gymnasium_robotics": 'gymnasium-robotics "mujoco<3.12"',
+    "gymnasium_robotics": '"./benchmarks[robotics]" (in a clone of evopolicygym)',
 }
 
 
