@@ -1,8 +1,8 @@
-"""Run `evopolicygym check` on samples of every family, each group in a virtual environment of its own.
+"""Check every family, each group in a virtual environment of its own.
 
     python benchmarks/check_families.py FOLDER [GROUP ...]
 
-FOLDER holds the environments, about 2 GB, and can be used again. NetHack's wheels need Python 3.12.
+It runs `evopolicygym check` on samples. FOLDER holds the environments, about 2 GB, and can be used again.
 """
 
 import argparse
@@ -13,7 +13,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 
-# Groups differ in the versions of MuJoCo and Gymnasium that they need. Extras, and the samples of each.
+# Extras, and the samples of each. Meta-World needs another MuJoCo than the rest.
 GROUPS = {
     "farama": {
         "classic-control": "CartPole-v1 MountainCar-v0 Pendulum-v1",
@@ -21,7 +21,7 @@ GROUPS = {
         "box2d": "LunarLander-v3 BipedalWalkerHardcore-v3",
         "mujoco": "Hopper-v5 Humanoid-v5 Swimmer-v5",
         "minigrid": "MiniGrid-Dynamic-Obstacles-6x6-v0 MiniGrid-LavaGapS7-v0 BabyAI-Synth-v0",
-        "highway": "highway-fast-v0 intersection-v2 merge-v1",
+        "highway": "highway-fast-v0 intersection-v2 lane-keeping-v0 merge-v1",
         "robotics": "FetchReachDense-v4 HandReach-v3 AdroitHandDoor-v1 PointMaze_UMaze-v3 FrankaKitchen-v1",
     },
     "games": {
@@ -31,7 +31,6 @@ GROUPS = {
         "vizdoom": "VizdoomBasic-v1 VizdoomDeadlyCorridor-v1",
     },
     "metaworld": {"metaworld": "Meta-World/reach-v3 Meta-World/door-open-v3"},
-    "nethack": {"nethack": "NetHackScore-v0 NetHackStaircase-v0"},
 }
 
 
@@ -39,9 +38,12 @@ def failures(folder: Path, samples: dict[str, str]) -> list[str]:
     python = folder / "bin" / "python"
     if not python.exists():
         venv.create(folder, with_pip=True)
-    install = [python, "-m", "pip", "install", "--quiet", HERE.parent, f"{HERE}[{','.join(samples)}]"]
-    if subprocess.run(list(map(str, install))).returncode:
-        return [f"the install of {folder.name}"]
+    installs = [[str(HERE.parent), f"{HERE}[{','.join(samples)}]"]]
+    if "dm-control" in samples:
+        installs.append(["--no-deps", "dm-control"])
+    for arguments in installs:
+        if subprocess.run([python, "-m", "pip", "install", "--quiet", *arguments]).returncode:
+            return [f"the install of {folder.name}"]
     check = [str(python), "-m", "evopolicygym", "check"]
     ids = " ".join(samples.values()).split()
     return [id for id in ids if subprocess.run([*check, id], cwd=folder).returncode]

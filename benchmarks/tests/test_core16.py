@@ -1,32 +1,64 @@
 """Every Core16 task conforms, and is found and played like any other Benchmark."""
 
+import math
 import re
 import subprocess
 import sys
 import tomllib
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
+import gymnasium
 import numpy as np
 import pytest
 
 from evopolicygym import EvaluationConfig, evaluate
-from evopolicygym.authoring import EpisodeSpec, check_benchmark
+from evopolicygym.authoring import EpisodeSpec
 from evopolicygym.catalog import expand_suites, installed, load_benchmark
 from evopolicygym.errors import BenchmarkError
 from evopolicygym.starter import starter_program
 from evopolicygym_benchmarks import CATALOG, CORE16
+from evopolicygym_benchmarks.family import FamilyBenchmark
 
 ROOT = Path(__file__).parents[1]
 
 
+def test_the_suite_passes_its_check_without_a_warning_or_a_stray_file(run_tidily):
+    printed = run_tidily("-m", "evopolicygym", "check", "core16")
+    assert printed.splitlines() == [f"{id}: passed" for id in CORE16]
+
+
 @pytest.mark.parametrize("id", CORE16)
-def test_the_task_conforms_and_states_its_limit(id):
-    benchmark = load_benchmark(id)
-    check_benchmark(benchmark).raise_for_errors()
-    spec = benchmark.spec
+def test_the_task_states_its_limit(id):
+    spec = load_benchmark(id).spec
     assert re.search(rf"after {spec.max_episode_steps:,} steps", " ".join(spec.description.split()))
     assert spec.metadata["failure_score"] >= -20_001
+
+
+@pytest.mark.parametrize("id", CORE16)
+def test_the_target_lies_in_the_score_range_above_a_failure(id):
+    benchmark = load_benchmark(id)
+    low, high = benchmark.score_range
+    assert low in (benchmark.failure_score, -math.inf)
+    assert benchmark.failure_score < benchmark.target <= high
+    assert gymnasium.spec(id).reward_threshold in (benchmark.target, None)
+
+
+@pytest.mark.parametrize("id", CORE16)
+def test_the_target_and_the_score_range_stay_out_of_the_spec(id):
+    benchmark = load_benchmark(id)
+    other = replace(benchmark.family, target=12345, score_range=(-54321, 54321))
+    assert FamilyBenchmark(other, id).spec == benchmark.spec
+
+
+def test_an_option_makes_another_task_with_no_target_or_range():
+    benchmark = load_benchmark("FetchPush-v4", {"max_episode_steps": 100})
+    assert (benchmark.target, benchmark.score_range) == (None, (-math.inf, math.inf))
+
+
+def test_the_score_range_holds_a_failure_score_of_the_users_own():
+    assert load_benchmark("Acrobot-v1", {"failure_score": -999}).score_range == (-999, 0)
 
 
 @pytest.mark.parametrize("id", ["Reacher-v5", "MiniGrid-FourRooms-v0", "roundabout-v0", "FetchPush-v4"])
@@ -69,6 +101,12 @@ def test_a_missing_family_names_its_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "crafter", None)
     with pytest.raises(BenchmarkError, match=r'pip install "./benchmarks\[crafter\]"'):
         load_benchmark("CrafterReward-v1")
+
+
+def test_a_family_that_its_extra_cannot_install_says_why_in_one_line(monkeypatch):
+    monkeypatch.setitem(sys.modules, "nle", None)
+    with pytest.raises(BenchmarkError, match=r"\ANetHackScore-v0 needs nle. It has no wheel for .*\Z"):
+        load_benchmark("NetHackScore-v0")
 
 
 def test_a_misspelt_member_of_a_family_gets_a_suggestion():

@@ -17,6 +17,8 @@ import gymnasium
 from evopolicygym.errors import BenchmarkError, suggestion
 from evopolicygym.gym import GymBenchmark, GymEnv, SuccessTest
 
+UNBOUNDED = (-math.inf, math.inf)
+
 
 @dataclass(frozen=True)
 class Family:
@@ -25,6 +27,7 @@ class Family:
     extra: str
     ids: str
     needs: tuple[str, ...] = ()  # the packages that the extra installs
+    remedy: str | None = None  # why they are missing and what to do, where the extra is not enough
     registers: str | None = None  # importing this module registers the ids
     own_texts: tuple[str, ...] = ()  # files in texts/ that stand in for the environment's docstring
     texts: tuple[str, ...] = ()  # files that follow either
@@ -35,6 +38,8 @@ class Family:
     succeeded: SuccessTest | None = None
     seed_bits: int = 64
     make: Callable[..., GymEnv] | None = None  # (gymnasium.make, seed, **arguments), where it takes more
+    target: float | None = None  # the score that stands for the top of the scale
+    score_range: tuple[float, float] = UNBOUNDED  # of one Episode, a failed one too
 
     @property
     def installed(self) -> bool:
@@ -51,18 +56,25 @@ class Family:
 
 
 class FamilyBenchmark(GymBenchmark):
+    """`target` and `score_range` are for the Host alone, and so are no part of the spec."""
+
+    target: float | None = None
+    score_range = UNBOUNDED
+
     def __init__(self, family: Family, id: str, /, **options: Any) -> None:
         if not family.installed:
-            raise BenchmarkError(
-                f"{id} needs {' and '.join(family.needs)}. In a clone of evopolicygym, run: "
-                f'pip install "./benchmarks[{family.extra}]"'
-            )
+            install = f'In a clone of evopolicygym, run: pip install "./benchmarks[{family.extra}]"'
+            raise BenchmarkError(f"{id} needs {' and '.join(family.needs)}. {family.remedy or install}")
         if id not in family.registered_ids():
             raise BenchmarkError(f"there is no Benchmark {id!r}.{suggestion(id, gymnasium.registry)}")
         self.family = family
         defaults = {"success": family.success, "succeeded": family.succeeded, "seed_bits": family.seed_bits}
         options = defaults | options
         super().__init__(id, **options)
+        if family.target is not None and not self.spec.environment_parameters:  # those make another task
+            low, high = family.score_range
+            self.target = family.target
+            self.score_range = (min(low, self.failure_score), high)
 
     def make_gymnasium(self, seed: int, **extra: Any) -> GymEnv:
         self.family.import_simulator()  # a worker has not done so yet

@@ -38,6 +38,13 @@ def highway_facts(env: Any) -> dict[str, object]:
     return facts
 
 
+def make_maze(make: Make, seed: int, **arguments: Any) -> GymEnv:
+    """A maze writes its model to a temporary file, loads it, and would leave it there."""
+    env = make(**arguments)
+    os.unlink(env.get_wrapper_attr("tmp_xml_file_path"))
+    return env
+
+
 def make_ale(make: Make, seed: int, **arguments: Any) -> GymEnv:
     """The emulator would announce itself on every Episode."""
     ale = importlib.import_module("ale_py")

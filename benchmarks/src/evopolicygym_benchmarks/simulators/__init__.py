@@ -1,1 +1,1 @@
-"""Simulators that need code of ours to be seeded or drawn. Importing one registers its ids."""
+"""Simulators that need code of ours to run, to be seeded or to be drawn. Importing one registers its ids."""

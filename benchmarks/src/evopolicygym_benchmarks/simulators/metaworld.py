@@ -5,6 +5,8 @@ from typing import Any
 import gymnasium
 from metaworld.env_dict import ALL_V3_ENVIRONMENTS
 
+from . import mujoco as _quiet_mujoco  # noqa: F401
+
 
 class MetaWorld(gymnasium.Env[Any, Any]):
     metadata = {"render_modes": ["rgb_array"], "render_fps": 80}  # noqa: RUF012
