@@ -1,6 +1,9 @@
 """The descriptions are true: what they say is written out here, and compared with the simulators."""
 
 import math
+import re
+from collections import Counter
+from contextlib import closing
 from random import Random
 
 import numpy as np
@@ -9,6 +12,7 @@ from pytest import approx
 
 from evopolicygym.authoring import EpisodeSpec
 from evopolicygym.catalog import load_benchmark
+from evopolicygym_benchmarks import CORE16
 
 
 def play(id, act, seed=1, steps=math.inf):
@@ -21,6 +25,17 @@ def play(id, act, seed=1, steps=math.inf):
         observation = step.observation
     environment.close()
     return played
+
+
+def stated(id, pattern):
+    """The numbers in the task's own text, where the groups of `pattern` find them."""
+    found = re.search(pattern, " ".join(load_benchmark(id).spec.description.split()))
+    assert found, f"the text of {id} no longer has {pattern!r}"
+    return [float(number) for number in re.findall(r"-?\d+(?:\.\d+)?", " ".join(found.groups()))]
+
+
+def simulator(id):
+    return closing(load_benchmark(id).make_gymnasium(0).unwrapped)
 
 
 def squares(values):
@@ -106,6 +121,58 @@ def test_the_racing_car_is_where_described_and_steers_right():
     assert (rows.mean(), columns.mean()) == approx((72, 48), abs=2)
     assert (np.abs(picture[62, :, 1] - 102) < 20).sum() == approx(21, abs=2)
     assert picture[88, 50:56, 1].min() > 200 and picture[88, 40:46].max() == 0
+
+
+def test_the_race_track_has_the_stated_colours():
+    picture = np.asarray(play("CarRacing-v3", lambda _: [0.0, 0.0, 0.0], steps=55)[-1][2].observation)
+    commonest = Counter(map(tuple, picture[:84].reshape(-1, 3).tolist())).most_common(3)
+    grass, road = np.array([colour for colour, _ in commonest[:2]]), commonest[2][0]
+    assert stated("CarRacing-v3", r"Grass is green, (.*?)\.") == grass.ravel().tolist()
+    assert stated("CarRacing-v3", r"Road is grey, near (.*?)\.") == approx(road, abs=3)
+
+
+@pytest.mark.parametrize("id", [id for id in CORE16 if id.endswith(("-v4", "-v5"))])
+def test_a_step_of_mujoco_lasts_as_stated(id):
+    with simulator(id) as env:
+        assert stated(id, r"A step is (\S+) s") == approx([env.dt])
+
+
+@pytest.mark.parametrize(
+    ("id", "pattern", "read"),
+    [
+        ("FetchPush-v4", r"height, near (\(.*?\))", lambda seen: seen["observation"][:3]),
+        ("FetchPickAndPlace-v4", r"shut, near (\(.*?\))", lambda seen: seen["observation"][:3]),
+        ("FetchPush-v4", r"rests at z = (\S+)", lambda seen: seen["achieved_goal"][2:]),
+        ("Pusher-v5", r"The goal is at (\(.*?\))", lambda seen: seen[20:]),
+        ("Pusher-v5", r"starts at z = (\S+)", lambda seen: seen[19:20]),
+        ("roundabout-v0", r"You start at (\(.*?\))", lambda seen: 100 * np.asarray(seen)[0, 1:3]),
+    ],
+)
+def test_things_start_where_stated(id, pattern, read):
+    with closing(load_benchmark(id).make_environment(EpisodeSpec(1))) as environment:
+        assert stated(id, pattern) == approx(read(environment.reset()), abs=0.006)
+
+
+@pytest.mark.parametrize(
+    ("id", "pattern"),
+    [
+        ("Ant-v5", r"in units of (\d+) N m"),
+        ("Reacher-v5", r"in units of (\d+) N m"),
+        ("HalfCheetah-v5", r".*?".join([r"; (\d+)\)"] * 6)),
+    ],
+)
+def test_the_motors_are_as_strong_as_stated(id, pattern):
+    with simulator(id) as env:
+        assert (env.model.actuator_gear[:, 0] == stated(id, pattern)).all()
+
+
+def test_minigrids_codes_are_as_stated():
+    from minigrid.core.constants import COLOR_TO_IDX, OBJECT_TO_IDX, STATE_TO_IDX
+
+    codes = OBJECT_TO_IDX | COLOR_TO_IDX | STATE_TO_IDX
+    del codes["agent"]  # the player's own view never shows it
+    for name, code in codes.items():
+        assert stated("MiniGrid-FourRooms-v0", rf"(\d) {name}\b") == [code]
 
 
 def test_minigrids_view_turns_with_the_player():
