@@ -6,7 +6,7 @@ import io
 import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import redirect_stderr
+from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from functools import partial
 from importlib.resources import files
@@ -47,7 +47,8 @@ class Family:
 
     def import_simulator(self) -> None:
         if self.registers:
-            with redirect_stderr(io.StringIO()):  # some simulators print release notes
+            # Some simulators print release notes, or name the optional parts that they lack.
+            with redirect_stderr(io.StringIO()), redirect_stdout(io.StringIO()):
                 importlib.import_module(self.registers, __package__)
 
     def registered_ids(self) -> list[str]:
