@@ -3,7 +3,7 @@
     python benchmarks/check_failure_scores.py [PATTERN ...]
 
 This is the rule on failures of `evopolicygym check`, alone, which is quick enough for hundreds of tasks.
-A PATTERN, such as 'Fetch*', chooses ids. Tasks that cannot be built are failures too.
+A PATTERN, such as 'Fetch*', chooses ids. Tasks that cannot be played are failures too.
 """
 
 import sys
@@ -14,7 +14,6 @@ from typing import Any
 
 from gymnasium.spaces import Box
 
-from evopolicygym.errors import BenchmarkError
 from evopolicygym.gym import GymBenchmark
 from evopolicygym_benchmarks import CATALOG
 
@@ -44,10 +43,10 @@ def poor_return(benchmark: GymBenchmark) -> float:
 def passes(id: str) -> bool:
     try:
         benchmark = CATALOG[id]()
-    except BenchmarkError as error:
-        print(f"{id}: {error}", flush=True)
+        poor = poor_return(benchmark)
+    except Exception as error:  # one simulator's fault must not hide the tasks after it
+        print(f"{id}: {type(error).__name__}: {error}", flush=True)
         return False
-    poor = poor_return(benchmark)
     print(f"{id}: poor play scores {poor:.6g}, and a failure {benchmark.failure_score:.6g}", flush=True)
     return poor >= benchmark.failure_score
 
