@@ -1,5 +1,7 @@
 """Runs as data sets: tables, edit histories, and trajectories for Minari."""
 
+import importlib.util
+import sys
 from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Literal
@@ -9,7 +11,7 @@ from .._base.files import StrPath
 from .._base.outputs import new_folder, require_extra
 from ..analysis.privacy import public_runs
 from ..authoring.contract import Benchmark
-from ..errors import ConfigError, suggestion
+from ..errors import ConfigError, EvoPolicyGymError, suggestion
 from ..record import Record
 from ..run.reopen import recorded_benchmark
 from .histories import write_histories
@@ -45,6 +47,8 @@ def export(
     if "parquet" in formats:
         require_extra("export", "pyarrow")
     if "minari" in formats:
+        if sys.version_info >= (3, 15) and not importlib.util.find_spec("h5py"):
+            raise EvoPolicyGymError("Minari needs h5py, which has no wheel for Python 3.15; export with 3.14")
         require_extra("export", "minari", "h5py", "PIL")
     source = Source(*public_runs(folder), held_out, with_seeds)
     written: dict[str, int] = {}
