@@ -47,6 +47,9 @@ def passes(id: str) -> bool:
     except Exception as error:  # one simulator's fault must not hide the tasks after it
         print(f"{id}: {type(error).__name__}: {error}", flush=True)
         return False
+    if benchmark.failure_score is None:
+        print(f"{id}: its failure score is measured when an Episode fails", flush=True)
+        return True
     print(f"{id}: poor play scores {poor:.6g}, and a failure {benchmark.failure_score:.6g}", flush=True)
     return poor >= benchmark.failure_score
 

@@ -57,11 +57,6 @@ class Family:
 
 
 class FamilyBenchmark(GymBenchmark):
-    """`target` and `score_range` are for the Host alone, and so are no part of the spec."""
-
-    target: float | None = None
-    score_range = UNBOUNDED
-
     def __init__(self, family: Family, id: str, /, **options: Any) -> None:
         if not family.installed:
             install = f'In a clone of evopolicygym, run: pip install "./benchmarks[{family.extra}]"'
@@ -72,10 +67,13 @@ class FamilyBenchmark(GymBenchmark):
         defaults = {"success": family.success, "succeeded": family.succeeded, "seed_bits": family.seed_bits}
         options = defaults | options
         super().__init__(id, **options)
-        if family.target is not None and not self.spec.environment_parameters:  # those make another task
+        if family.target is not None and not self.parameters:  # those make another task
             low, high = family.score_range
-            self.target = family.target
-            self.score_range = (min(low, self.failure_score), high)
+            self.target = options.get("target", family.target)
+            self.score_range = (
+                -math.inf if self.failure_score is None else min(low, self.failure_score),
+                high,
+            )
 
     def make_gymnasium(self, seed: int, **extra: Any) -> GymEnv:
         self.family.import_simulator()  # a worker has not done so yet

@@ -13,6 +13,7 @@ from msgspec import Meta
 
 from .._base.fields import Checked, EpisodeCount, Finite, Positive, Seed, Text, as_meant, instance_of
 from .._base.files import StrPath
+from .._base.infinity import spelled_out
 from ..analysis.terms import GRANTS
 from ..errors import ConfigError, EvoPolicyGymError, suggestion
 from ..execution.linux.sandbox import SandboxExecution
@@ -36,6 +37,10 @@ class BenchmarkEntry(Checked):
     """The score that normalises to 1. None: the Benchmark's own top, or the best Agent's mean."""
     python: Text | None = None
     """The interpreter of a virtual environment that has this package and the simulator. None: this one."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "options", spelled_out(self.options))  # a record cannot hold infinity
 
 
 @detaching("options", "sandbox")

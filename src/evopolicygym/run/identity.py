@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 
 import msgspec
 
@@ -10,6 +10,7 @@ from .._base.fields import finite
 from .._base.intervals import Bounds
 from .._base.json_values import to_json
 from ..authoring.contract import Benchmark, BenchmarkSpec
+from ..authoring.opening import open_environment
 from ..authoring.replay import Diverged, replay
 from ..errors import BenchmarkError
 from ..evaluation.evaluator import trusted
@@ -114,7 +115,10 @@ def require_same_rewards(record: Record, benchmark: Benchmark) -> None:
 
 def other_rewards(benchmark: Benchmark, trajectory: Trajectory) -> str | None:
     """How the Actions of a recorded Episode now earn other rewards, if they do."""
-    with trusted("an Episode"), closing(benchmark.make_environment(trajectory.episode)) as environment:
+    with (
+        trusted("an Episode"),
+        open_environment(benchmark.make_environment, trajectory.episode) as environment,
+    ):
         environment.reset()
         try:
             steps = replay(environment, trajectory.actions, trajectory.rewards)
