@@ -7,7 +7,7 @@ from contextlib import closing
 import msgspec
 
 from .._base.wire import encode
-from ..errors import EvaluationError
+from ..errors import EvaluationCancelled, EvaluationError
 from ..program import Program
 from ..record import events
 from ..record.reader import decode_trajectories
@@ -29,7 +29,7 @@ class Host:
     ) -> None:
         self._shared = shared or InMemory(stages.benchmark)
         self.recorder, self.stages, self.task = recorder, stages, task
-        self.record, self.state, self.execution = recorder.record, recorder.state, stages.evaluator.execution
+        self.record, self.state, self.execution = recorder.record, recorder.state, stages.execution
 
     def workspace(self) -> closing[Workspace]:
         return closing(Workspace(self.record))
@@ -103,7 +103,8 @@ class Host:
                     stored = self._play_reference(name, program, config.episodes)
                     self.recorder.append(events.ReferenceAssessed(name, stored))
             except EvaluationError as error:
-                if isinstance(error.__cause__, OSError | MemoryError):  # the machine's fault, which may pass
+                passing = isinstance(error.__cause__, OSError | MemoryError)  # the machine's fault
+                if passing or isinstance(error, EvaluationCancelled):
                     raise
                 self.recorder.append(events.ReferenceAssessed(name, None, describe(error)))
         self.recorder.append(events.RunMeasured(measures.figures()))

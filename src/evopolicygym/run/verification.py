@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,7 +10,8 @@ import msgspec
 from .._base.files import StrPath
 from ..authoring.contract import Benchmark
 from ..errors import BenchmarkError, ProgramError, RecordError, SessionError
-from ..evaluation.evaluator import OnProgress, PlayedEvaluation, ignore_progress
+from ..evaluation.playing import PlayedEvaluation
+from ..evaluation.standalone import OnProgress, ignore_progress
 from ..execution.backend import Execution
 from ..program import Program
 from ..record import events
@@ -58,9 +58,8 @@ def verify(
         identity.require_same_spec(opened, benchmark)
         stages = Stages(benchmark, opened.state.config, execution or identity.sandbox_for(opened))
         identity.require_same_episodes(opened, stages)
-        with closing(stages.evaluator):
-            for count, _ in enumerate(_Auditor(opened, stages).evaluations(), 1):
-                progress(count)
+        for count, _ in enumerate(_Auditor(opened, stages).evaluations(), 1):
+            progress(count)
         check_derived_files(opened)
     except (Difference, BenchmarkError, ProgramError, RecordError) as difference:
         found = identity.with_changes(opened, benchmark, str(difference))
