@@ -7,7 +7,7 @@ from functools import cached_property
 from .._base import intervals
 from .._base.intervals import Estimate
 from ..errors import BenchmarkError, EvaluationError
-from ..evaluation.evaluator import trusted
+from ..evaluation.faults import trusted
 from ..program import Program
 from ..record import Record
 from ..record.episodes import episode_scores

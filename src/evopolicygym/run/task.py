@@ -134,9 +134,7 @@ def _budget(config: RunConfig) -> str:
 def _time(config: RunConfig) -> str:
     if not config.agent_timeout_seconds:
         return "no limit."
-    return (
-        f"{config.agent_timeout_seconds:g} s of wall-clock time, your thinking and the Evaluations included."
-    )
+    return f"{config.agent_timeout_seconds:g} s of wall-clock time, thinking and Evaluations included."
 
 
 def _selection(config: RunConfig) -> str:
