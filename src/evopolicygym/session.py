@@ -83,12 +83,16 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_subparsers(dest="command", required=True).add_parser
     submit = add("submit", help="evaluate program/ on training Episodes; each costs one unit of budget")
     submit.add_argument("--episodes", required=True, nargs="+", help="indices and half-open ranges: 0:2,4:8")
-    for command in (submit, add("check", help="load program/ without playing it; free")):
+    submit.add_argument("--note", default="", help="why you made this edit; it is kept for the report")
+    for command in (submit, add("check", help="call program/ on made-up observations; free")):
         command.add_argument("program", nargs="?", type=_program, help="program")
     add("finish", help="name your candidates and end the Session").add_argument(
         "ids", nargs="+", metavar="ID"
     )
-    add("status", help="budget, time left and Submissions; free")
+    attempt = add("try", help="where program/ first acts otherwise than a Submission did; free")
+    attempt.add_argument("id", nargs="?", metavar="ID", help="by default the latest")
+    status = add("status", help="budget, time left, the latest Submissions and the one in play; free")
+    status.add_argument("--all", action="store_true", help="list every Submission")
     add("task", help="the task text and the Benchmark's spec; free")
     add("compare", help="the second less the first, on shared indices; free").add_argument(
         "ids", nargs=2, metavar="ID"
@@ -102,9 +106,13 @@ def _leave(answer: dict[str, Any], failure_status: int) -> NoReturn:
     sys.exit(0 if answer["ok"] else failure_status)
 
 
+def _is_folder_name(word: str, before: str) -> bool:
+    return not word.lstrip(",: ")[:1].isdigit() and not word.startswith("--") and before != "--note"
+
+
 def main() -> None:
     words = sys.argv[1:]
-    if words[1:2] == ["--episodes"] and len(words) > 3 and not words[-1].lstrip(",: ")[:1].isdigit():
+    if words[1:2] == ["--episodes"] and len(words) > 3 and _is_folder_name(words[-1], words[-2]):
         words.insert(1, words.pop())  # the folder came last, where --episodes would swallow it
     fields = vars(_parser().parse_args(words))
     fields.pop("program", None)

@@ -105,7 +105,9 @@ def agent_terms(state: RunState) -> Terms:
     if state.attempts:
         last = state.attempts[-1].started
         terms |= last.identity
-        if not origin.agent and "model" not in terms:  # nothing but its command says what this Agent is
+        if (
+            not origin.agent and "model" not in terms and last.command
+        ):  # nothing but its command says what this Agent is
             terms["command"] = origin.command or " ".join(last.command)
     sandbox = state.executions[-1].sandbox or {}
     return {

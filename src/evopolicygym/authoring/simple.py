@@ -17,7 +17,13 @@ from . import failure
 from .contract import SPLITS, BenchmarkSpec, Environment, EpisodeRecord, EpisodeSpec, Step, not_a_step
 from .generators import seed_spaces
 from .opening import open_environment
-from .pictures import contact_sheets, describe_contact_sheets
+from .pictures import (
+    ABOUT_OBSERVATION_SHEETS,
+    contact_sheets,
+    describe_contact_sheets,
+    image_place,
+    observation_sheets,
+)
 
 _FAILURE_RULE = (
     "The score is the mean over all Episodes. A completed Episode counts with its return. A failed one "
@@ -78,11 +84,13 @@ class SimpleBenchmark:
             if self.failure_score is None and math.isfinite(low):
                 self.failure_score = low
             self.score_range = (low if self.failure_score is None else min(low, self.failure_score), high)
+        self._image = image_place(parse(observation_space))
         notes = {
             "failure_rule": failure.RULE if self.failure_score is None else _FAILURE_RULE,
             "success": success,
             "traces": _TRACES,
             "contact_sheets": describe_contact_sheets(contact_sheet),
+            "observation_sheets": None if self._image is None else ABOUT_OBSERVATION_SHEETS,
         }
         stated = {key: note for key, note in notes.items() if note is not None}
         self.spec = BenchmarkSpec(
@@ -154,6 +162,8 @@ class SimpleBenchmark:
             successes = [_succeeded(record) for record in episodes]
             content |= {"success_rate": statistics.fmean(successes), "successes": successes}
         files += contact_sheets(self.make_rendered_environment, episodes[: self._contact_sheet])
+        if self._image is not None:
+            files += observation_sheets(self._image, episodes)
         return Feedback(statistics.fmean(scores), content, tuple(files))
 
     def _extras(self, episodes: Sequence[EpisodeRecord]) -> tuple[list[dict[str, Any]], dict[str, Any]]:

@@ -6,6 +6,8 @@ import math
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -26,6 +28,8 @@ MAX_READ_BYTES = 4 * 2**30
 # The observations that are kept, before compression: in all traces together, and in one.
 KEPT_BYTES = 64 * 2**20
 KEPT_BYTES_EACH = 12 * 2**20
+# Beyond that, the first Episodes stay whole if they compress well enough: a Program can be tried on them.
+WHOLE_EPISODES, WHOLE_BYTES_EACH = 2, 32 * 2**20
 
 _LONG_ROW = 512
 
@@ -35,11 +39,28 @@ def traces(episodes: Sequence[EpisodeRecord], more: Sequence[Arrays] = ()) -> li
     chosen = list(_within_limits(episodes))
     files = []
     for position, record in enumerate(chosen):
-        content = _trace(
-            record, min(KEPT_BYTES // len(chosen), KEPT_BYTES_EACH), more[position] if more else {}
-        )
-        files.append(Artifact(f"traces/{position:04}.npz", "application/x-npz", content, "bulk"))
+        room, extra = min(KEPT_BYTES // len(chosen), KEPT_BYTES_EACH), more[position] if more else {}
+        whole = position < WHOLE_EPISODES and room < _whole_size(record) <= WHOLE_BYTES_EACH
+        content = _npz(_joined(_parts(record, WHOLE_BYTES_EACH, extra))) if whole else b""
+        if not content or len(content) > ARTIFACT_MAX_BYTES:
+            content = _trace(_parts(record, room, extra))
+        files.append(Artifact(trace_name(position), "application/x-npz", content, "bulk"))
     return files
+
+
+def trace_name(position: int) -> str:
+    return f"traces/{position:04}.npz"
+
+
+def is_whole(trace: Path, steps: int) -> bool:
+    """Whether it has every observation of an Episode of that many steps."""
+    with suppress(ValueError, KeyError, TypeError, zipfile.BadZipFile), np.load(trace) as arrays:
+        return len(arrays["observation_steps"]) == steps + 1
+    return False
+
+
+def _whole_size(record: EpisodeRecord) -> int:
+    return _size(record.initial_observation) * (record.steps + 1)
 
 
 def _within_limits(episodes: Sequence[EpisodeRecord]) -> Iterator[EpisodeRecord]:
@@ -53,20 +74,27 @@ def _within_limits(episodes: Sequence[EpisodeRecord]) -> Iterator[EpisodeRecord]
             return
 
 
-def _trace(record: EpisodeRecord, room: int, more: Arrays) -> bytes:
+def _parts(record: EpisodeRecord, room: int, more: Arrays) -> list[Arrays]:
     size = _size(record.initial_observation) or 1
     steps = min(record.steps, MAX_STEPS)
     stride = math.ceil((steps + 1) / max(1, room // size))
     seen = range(0, steps + 1, stride)
     observations, actions, rewards = record.observations(seen), record.actions[:steps], record.rewards[:steps]
-    parts: list[Arrays] = [
+    return [
         {name: array[:steps] for name, array in more.items()},
         {"rewards": np.array(rewards, float)},
         dict(_columns("actions", actions)),
         dict(_columns("observations", observations), observation_steps=np.array(seen)),
     ]
+
+
+def _joined(parts: list[Arrays]) -> Arrays:
+    return {name: array for part in parts for name, array in part.items()}
+
+
+def _trace(parts: list[Arrays]) -> bytes:
     # Values that grow as the Episode goes on can pass the limit. The bulkiest part then goes.
-    while len(content := _npz({k: v for part in parts for k, v in part.items()})) > ARTIFACT_MAX_BYTES:
+    while len(content := _npz(_joined(parts))) > ARTIFACT_MAX_BYTES:
         parts = sorted(parts, key=lambda part: sum(array.nbytes for array in part.values()))[:-1]
     return content
 

@@ -11,7 +11,8 @@ from typing import Any, Protocol, Self, runtime_checkable
 class Grants:
     """What a confined process may use, beside Python and whatever the operator gave the back end."""
 
-    packages: tuple[str, ...]
+    packages: tuple[Path, ...]
+    """Entries of site-packages."""
     readable: tuple[str, ...]
     writable: tuple[str, ...]
     hidden: tuple[Path, ...] = ()

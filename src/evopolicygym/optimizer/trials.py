@@ -59,7 +59,7 @@ def _ask(command: str, **fields: object) -> Any:
 
 class Trials:
     def __init__(self) -> None:
-        spec, status = _ask("task")["benchmark"], _ask("status")
+        spec, status = _ask("task")["benchmark"], _ask("status", all=True)
         try:
             self.actions = Actions(spec["action_space"])
         except KeyError, ValueError, TypeError, AttributeError:
@@ -74,7 +74,8 @@ class Trials:
         self.played: list[Trial] = []
         self._sign = 1 if spec["score_direction"] == "maximize" else -1
         self._receipts, self._pool = status["submissions"], status["episode_pool_size"]
-        self._deadline, self._longest = time.monotonic() + status["seconds_remaining"], 0.0
+        seconds = math.inf if status["seconds_remaining"] is None else status["seconds_remaining"]
+        self._deadline, self._longest = time.monotonic() + seconds, 0.0
         self._last_trial = time.monotonic()
         budget, limit = status["episode_budget"], status["max_episodes_per_submission"]
         submissions = status["submissions_remaining"] + len(self._receipts)

@@ -45,8 +45,11 @@ class RecordedEvaluation:
 
 
 def episode_scores(record: Record, stored: StoredEvaluation) -> tuple[float, ...]:
+    return mean_parts(record.content(stored), stored)
+
+
+def mean_parts(content: object, stored: StoredEvaluation) -> tuple[float, ...]:
     """The Feedback's `scores` or else the returns, whichever has the score as its mean. Neither need."""
-    content = record.content(stored)
     published = content.get("scores") if isinstance(content, dict) else None
     for values in (published, [episode.reward for episode in stored.episodes]):
         with suppress(msgspec.ValidationError):

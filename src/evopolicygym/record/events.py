@@ -62,10 +62,17 @@ class StoredBenchmark(Struct, frozen=True):
     environment_parameters: dict[str, Any]
     environment_digest: Digest
 
+    @property
+    def has_stand_in_failure_score(self) -> bool:
+        """Before an unknown failure score was measured, a billion for each step stood in for it."""
+        return bool(self.metadata.get("failure_score") == -1e9 * self.max_episode_steps)
+
     def essentials(self) -> dict[str, Any]:
         """All that changes play or score. Prose, which may be reworded, is left out."""
         fields = structs.asdict(self)
         del fields["description"]
+        if self.has_stand_in_failure_score:
+            fields["metadata"] = self.metadata | {"failure_score": None}
         described = ("observation_space", "action_space", "metadata")
         return fields | {name: _without_prose(fields[name]) for name in described}
 
@@ -165,10 +172,6 @@ class RunStarted(Event):
     """Such as a World's task number. They are kept like the seed."""
     target: float | None = None
     score_range: Bounds = (None, None)
-    same_episode: bool = False
-    """Whether every seed played the same Episode, so that nothing is held out."""
-    repeats: bool = True
-    """False if one Episode came out differently when it was played twice."""
     driven: bool = False
     """Whether the Agent was the caller's own code, which nothing confined."""
 
@@ -177,6 +180,13 @@ class RunResumed(Event):
     version: str
     execution: Confined
     provenance: Provenance | None = None
+
+
+class BenchmarkChecked(Event):
+    repeats: bool
+    """False if one Episode came out differently when it was played twice."""
+    same_episode: bool
+    """Whether every seed played the same Episode, so that nothing is held out."""
 
 
 class AgentStarted(Event):
@@ -189,6 +199,9 @@ class AgentStarted(Event):
 
 class AgentWorking(Event):
     """Marks the time, so that a killed Host does not give the Agent its time again."""
+
+    cost_usd: float | None = None
+    """So far, where its tool tells that as it goes."""
 
 
 class AgentPaused(Event):
@@ -208,6 +221,8 @@ class EvaluationProgressed(Event):
     done: int
     total: int
     failures: int = 0
+    seconds_left: float | None = None
+    """An estimate: for a Submission, of itself; for the other stages, of all that the Run has left."""
 
 
 class SubmissionPublished(Event):
@@ -278,6 +293,7 @@ class RunEnded(Event):
 type AnyEvent = (
     RunStarted
     | RunResumed
+    | BenchmarkChecked
     | AgentStarted
     | AgentWorking
     | AgentPaused

@@ -49,7 +49,9 @@ def read_events(record: Path) -> Iterator[AnyEvent]:
 class Journal:
     """The writing end. Holding one is what makes a process the Host of a record."""
 
-    def __init__(self, record: Path) -> None:
+    def __init__(self, record: Path, *, durable: bool = True) -> None:
+        self.durable = durable
+        """False for a record that nobody keeps, which need not wait for the disk."""
         self._path = record / NAME
         self.descriptor = os.open(self._path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
         _held.add(self.descriptor)
@@ -58,7 +60,8 @@ class Journal:
             with self._path.open("rb") as file:
                 self.size = sum(len(line) for line in file if line.endswith(b"\n"))
             os.ftruncate(self.descriptor, self.size)
-            sync(record)
+            if durable:
+                sync(record)
         except BaseException:
             self.close()
             raise
@@ -77,7 +80,7 @@ class Journal:
         try:
             while rest:
                 rest = rest[os.write(self.descriptor, rest) :]
-            if durable:
+            if durable and self.durable:
                 os.fsync(self.descriptor)
         except OSError:
             os.ftruncate(self.descriptor, self.size)  # the next line must not follow half of this one

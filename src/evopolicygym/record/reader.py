@@ -27,6 +27,8 @@ from .journal import read_events
 from .state import RunState
 from .store import Store
 
+MESSAGES = "messages.jsonl"
+"""In the Agent's folder: the chat messages that the caller of a driven Run has attached."""
 _ARTIFACT_BYTES = 32 * 2**20
 
 

@@ -29,6 +29,7 @@ class RunState:
     started: events.RunStarted
     executions: list[events.Confined] = field(default_factory=list)
     provenances: list[events.Provenance | None] = field(default_factory=list)
+    checked: events.BenchmarkChecked | None = None
     attempts: list[Attempt] = field(default_factory=list)
     refused_hosts: list[str] = field(default_factory=list)
     submissions: dict[str, events.SubmissionPublished] = field(default_factory=dict)
@@ -53,6 +54,8 @@ class RunState:
                 self.executions.append(event.execution)
                 self.provenances.append(event.provenance)
                 self.ended, self._agent_is_working = None, False
+            case events.BenchmarkChecked():
+                self.checked = event
             case events.AgentStarted():
                 self.attempts.append(Attempt(event))
                 self._agent_is_working = True
@@ -105,6 +108,14 @@ class RunState:
     @property
     def next_submission_id(self) -> str:
         return f"submission-{len(self.submissions) + 1:06}"
+
+    @property
+    def same_episode(self) -> bool:
+        return bool(self.checked and self.checked.same_episode)
+
+    @property
+    def repeats(self) -> bool:
+        return not self.checked or self.checked.repeats
 
     @property
     def driven(self) -> bool:

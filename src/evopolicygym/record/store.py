@@ -45,14 +45,14 @@ class Store:
             self._waiting[digest] = partial
         return digest
 
-    def commit(self) -> None:
+    def commit(self, *, durable: bool = True) -> None:
         """Make all that was put durable. Syncing them together lets the file system share the wait."""
         waiting, self._waiting = self._waiting, {}
-        for partial in waiting.values():
+        for partial in waiting.values() if durable else ():
             sync(partial)
         for digest, partial in waiting.items():
             partial.replace(self.path(digest))
-        if waiting:
+        if waiting and durable:
             sync(self.folder)
 
     def discard(self) -> None:

@@ -26,7 +26,7 @@ def run_document(state: RunState) -> dict[str, Any]:
         "benchmark": started.benchmark,
         "label": started.label,
         "private_options": started.private_options,
-        "same_episode": started.same_episode,
+        "same_episode": state.same_episode,
         "agent": _agent(state),
         "execution": {"backend": execution.backend, "sandbox": execution.sandbox, "enforced": state.enforced},
         "provenance": state.provenances,

@@ -3,14 +3,19 @@
 from ..record.config import AssessmentConfig, RunConfig, ValidationConfig, simple_config
 from ..record.events import Origin
 from ..record.reader import Record, Trajectory
-from .observer import ConsoleProgress, RunEvent, RunObserver
+from .console import ConsoleProgress
+from .driven import AsyncDrivenRun, CommandResult, DrivenRun, open_run, open_run_async
+from .observer import RunEvent, RunObserver
 from .reopen import recorded_benchmark
 from .running import resume, run
 from .verification import Verification, verify
 
 __all__ = [
     "AssessmentConfig",
+    "AsyncDrivenRun",
+    "CommandResult",
     "ConsoleProgress",
+    "DrivenRun",
     "Origin",
     "Record",
     "RunConfig",
@@ -19,6 +24,8 @@ __all__ = [
     "Trajectory",
     "ValidationConfig",
     "Verification",
+    "open_run",
+    "open_run_async",
     "recorded_benchmark",
     "resume",
     "run",

@@ -2,27 +2,24 @@
 
 import dataclasses
 import math
-import selectors
 import time
-from contextlib import ExitStack, closing
-from typing import Any
+from contextlib import ExitStack, closing, suppress
 
-from ..agents.invocation import COST_LEFT, AgentInvocation
-from ..agents.supervisor.messages import Exit, HostDenied, Paused
+from ..agents.invocation import COST_LEFT, AgentInvocation, AgentLogs
+from ..agents.supervisor.messages import EndWithin, Exit
 from ..agents.supervisor.supervised import SupervisedAgent, read_report
 from ..errors import AgentRunError
 from ..evaluation.policies.guest import read_tail
 from ..execution.hosts import parse_host
 from ..record import events
-from ..record.redaction import redact_text
 from ..record.state import RunState
-from . import protocol
 from .endings import ending
 from .host import Host
-from .server import Server
-from .sources import benchmark_sources
+from .serving import Serving
+from .workspace import Workspace
 
 _AFTER_FAULT_SECONDS = 1  # for the Agent to read its answer
+_WATCHED_LOG_BYTES = 8 * 2**20
 
 
 class AgentDriver:
@@ -30,28 +27,23 @@ class AgentDriver:
         self._host, self._state, self._append = host, host.state, host.recorder.append
         self._invocation = invocation
         self._logs = host.record.agent_folder(len(host.state.attempts) + 1)
-        self._exit: Exit | None = None
         self._seconds_at_last_answer = 0.0
+        self._marked, self._dismissed = time.monotonic(), False
 
     def drive(self) -> None:
         host = self._host
         self._invocation = _with_cost_left(self._invocation, self._state)
         with ExitStack() as stack:
-            workspace = stack.enter_context(host.workspace())
+            workspace = Workspace(host.record)
+            stack.enter_context(workspace.held())
             lock = host.recorder.journal.descriptor
             agent = self._agent = SupervisedAgent(self._invocation, host.execution, workspace.path, lock)
             stack.callback(agent.close)
             self._session = host.session(workspace, agent.secrets)
-            selector = stack.enter_context(selectors.DefaultSelector())
-            stack.enter_context(closing(Server(agent.folders.session, selector, self._answer)))
-            selector.register(agent, selectors.EVENT_READ, self._hear)
+            serving = stack.enter_context(closing(Serving(host, self._session, agent.folders.session)))
             self._announce()
-            agent.start(
-                self._logs,
-                [host.record.path, *benchmark_sources(host.stages.benchmark)],
-                self._state.agent_seconds_left(),
-            )
-            self._record_end(self._serve(selector))
+            agent.start(self._logs, host.hidden(), self._state.agent_seconds_left())
+            self._record_end(serving.serve(agent.warden, self._tick))
 
     def _seconds(self) -> float:
         return self._state.attempts[-1].seconds_at(time.monotonic_ns())
@@ -59,51 +51,40 @@ class AgentDriver:
     def _announce(self) -> None:
         invocation = self._invocation
         self._logs.mkdir(parents=True, exist_ok=True)
-        task = self._redact(invocation.instructions or self._host.task)
+        task = self._session.redact(invocation.instructions or self._host.task)
         for name, text in {"task.md": task, "stdout.log": "", "stderr.log": ""}.items():
             (self._logs / name).write_bytes(text.encode())
-        command = tuple(map(self._redact, invocation.recorded_command or invocation.command))
-        identity = {key: self._redact(value) for key, value in invocation.identity.items()}
+        command = tuple(map(self._session.redact, invocation.recorded_command or invocation.command))
+        identity = {key: self._session.redact(value) for key, value in invocation.identity.items()}
         paths = (*invocation.paths, *invocation.home_links.values())
         hosts = tuple("{}:{}".format(*parse_host(host)) for host in invocation.hosts)
         self._append(events.AgentStarted(identity, command, invocation.stdout_media_type, hosts, paths))
 
-    def _redact(self, text: str) -> str:
-        return redact_text(text, self._agent.secrets)
-
-    def _serve(self, selector: selectors.BaseSelector) -> Exit:
+    def _tick(self, answered: bool) -> None:
+        if answered:
+            self._agent.update_login()  # it may have expired during a long Evaluation
+            self._seconds_at_last_answer = self._seconds()
+        if self._dismissed:
+            return
         # A kill gives the Agent back at most this much of its time.
         mark_every = min(max((self._state.config.agent_timeout_seconds or math.inf) / 200, 0.25), 30)
-        marked, dismissed = time.monotonic(), False
-        while not self._exit:
-            for key, _ in selector.select(mark_every):
-                key.data()
-            if dismissed:
-                continue
-            if dismissed := self._session.closed:
-                self._agent.end_within(
-                    _AFTER_FAULT_SECONDS if self._session.fault else self._invocation.grace_seconds
-                )
-            elif time.monotonic() - marked >= mark_every:
-                self._append(events.AgentWorking())
-                self._agent.update_login()
-                marked = time.monotonic()
-        return self._exit
+        if self._session.closed:
+            self._dismissed = True
+            grace = _AFTER_FAULT_SECONDS if self._session.fault else self._invocation.grace_seconds
+            self._agent.warden.tell(EndWithin(grace))
+        elif time.monotonic() - self._marked >= mark_every:
+            self._append(events.AgentWorking(self._cost_so_far()))
+            self._agent.update_login()
+            self._marked = time.monotonic()
 
-    def _answer(self, request: bytes) -> dict[str, Any]:
-        answer = protocol.answer(self._session, request)
-        self._agent.update_login()  # it may have expired during a long Evaluation
-        self._seconds_at_last_answer = self._seconds()
-        return answer
-
-    def _hear(self) -> None:
-        match self._agent.receive():
-            case HostDenied(host):
-                self._append(events.HostRefused(self._redact(host)))
-            case Paused(seconds):
-                self._append(events.AgentPaused(seconds))
-            case Exit() as exit:
-                self._exit = exit
+    def _cost_so_far(self) -> float | None:
+        """Reading the logs takes time, so only while they are short."""
+        if not self._invocation.read_logs or (self._logs / "stdout.log").stat().st_size > _WATCHED_LOG_BYTES:
+            return None
+        with suppress(Exception):  # a log that is still being written may make no sense yet
+            logs = AgentLogs(self._logs / "stdout.log", self._logs / "stderr.log", None, None)
+            return self._invocation.read_logs(logs).usage.cost_usd
+        return None
 
     def _record_end(self, exit: Exit) -> None:
         seconds = self._seconds()

@@ -2,11 +2,12 @@
 
 import hashlib
 from collections.abc import Sequence
-from contextlib import closing
+from pathlib import Path
 
 import msgspec
 
 from .._base.wire import encode
+from ..authoring import quick_check
 from ..errors import EvaluationCancelled, EvaluationError
 from ..program import Program
 from ..record import events
@@ -19,6 +20,7 @@ from .measures import Measures
 from .recorder import Recorder, encode_trajectories
 from .references import InMemory, Reference, SharedReferences
 from .session import Session
+from .sources import benchmark_sources
 from .stages import Stages
 from .workspace import Workspace
 
@@ -31,15 +33,33 @@ class Host:
         self.recorder, self.stages, self.task = recorder, stages, task
         self.record, self.state, self.execution = recorder.record, recorder.state, stages.execution
 
-    def workspace(self) -> closing[Workspace]:
-        return closing(Workspace(self.record))
+    def hidden(self) -> list[Path]:
+        """What an Agent must not read, even inside a folder that it is granted."""
+        return [self.record.path, *benchmark_sources(self.stages.benchmark)]
+
+    def check_benchmark(self) -> None:
+        """Before budget is spent, find out whether Episodes repeat, and whether seeds matter.
+
+        That takes some Episodes of its own, which only a Benchmark that keeps no state will not notice.
+        A trainer's thousands of Runs would each pay for the same answer.
+        """
+        benchmark, state = self.stages.benchmark, self.state
+        stateless = state.started.origin.benchmark or getattr(benchmark, "parallel_safe", False)
+        if stateless and not state.checked and not state.driven:
+            codes = {issue.code for issue in quick_check(benchmark).issues}
+            self.recorder.append(
+                events.BenchmarkChecked("nondeterministic" not in codes, "same_episode" in codes)
+            )
 
     def session(self, workspace: Workspace, secrets: Sequence[bytes] = ()) -> Session:
         return Session(self.recorder, self.stages, workspace, self.task, secrets)
 
-    def suspend(self) -> None:
-        """The Agent has not had its full chance, so the Run waits for `resume`."""
-        self.recorder.append(events.RunEnded(*self._ending(), resumable=True))
+    def end(self) -> None:
+        """After the Agent's end. If it has not had its full chance, the Run waits for `resume`."""
+        if self.state.needs_agent:
+            self.recorder.append(events.RunEnded(*self._ending(), resumable=True))
+        else:
+            self.conclude()
 
     def conclude(self, *, closing: bool = False) -> None:
         """What the journal already holds is not done again. `closing` passes over a candidate's fault."""
@@ -50,6 +70,8 @@ class Host:
             failure = "assessment_failed"
             self._assess()
             self._measure()
+        except EvaluationCancelled:
+            raise
         except EvaluationError as error:
             self.recorder.append(events.RunEnded(failure, describe(error), resumable=True))
         else:
@@ -76,9 +98,25 @@ class Host:
     def _validate(self, name: str) -> None:
         state, recorder = self.state, self.recorder
         if (config := state.config.validation) and name not in (*state.validated, *state.dropped):
-            progress = recorder.progress("validation", name, config.episodes_per_candidate)
+            progress = recorder.progress(
+                "validation", name, config.episodes_per_candidate, self._episodes_after(name)
+            )
             played = self.stages.validate(self.record.program(name), progress)
             recorder.append(events.CandidateValidated(name, recorder.store_evaluation(played)))
+
+    def _episodes_after(self, candidate: str) -> int:
+        state, validation, assessment = self.state, self.state.config.validation, self.state.config.assessment
+        assert state.candidates and validation
+        others = set(state.candidates.submission_ids) - {candidate, *state.validated}
+        held_out = assessment.episodes if assessment else 0
+        return len(others) * validation.episodes_per_candidate + held_out + self._reference_episodes()
+
+    def _reference_episodes(self) -> int:
+        """Roughly how many are still to be played: the first Submission's, random play's and the expert's."""
+        if not (config := self.state.config.assessment) or not config.references:
+            return 0
+        count = 2 + hasattr(self.stages.benchmark, "expert") - len(self.state.references)
+        return max(count, 0) * config.episodes
 
     def _assess(self) -> None:
         state, recorder = self.state, self.recorder
@@ -87,7 +125,7 @@ class Host:
             and (config := state.config.assessment)
             and not state.assessment
         ):
-            progress = recorder.progress("assessment", final, config.episodes)
+            progress = recorder.progress("assessment", final, config.episodes, self._reference_episodes())
             played = self.stages.assess(self.record.program(final), progress)
             recorder.append(events.ProgramAssessed(final, recorder.store_evaluation(played)))
 
@@ -110,7 +148,9 @@ class Host:
         self.recorder.append(events.RunMeasured(measures.figures()))
 
     def _play_reference(self, name: str, program: Program, episodes: int) -> events.StoredEvaluation:
-        progress = self.recorder.progress("assessment", name, episodes)
+        progress = self.recorder.progress(
+            "assessment", name, episodes, max(self._reference_episodes() - episodes, 0)
+        )
         if name in self.state.submissions:
             return self.recorder.store_evaluation(self.stages.assess(program, progress))
 

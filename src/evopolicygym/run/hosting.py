@@ -3,7 +3,9 @@
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 import msgspec
@@ -59,7 +61,7 @@ class NewRun:
         sources = source_contents(benchmark)
         self._program = Program(_without(sources, program))
         self._skills = [AgentSkill(skill.name, _without(sources, skill)) for skill in skills]
-        self._stages = Stages(benchmark, self._config, self.execution)
+        self._stages = Stages(benchmark, self._config, self.execution, cancel=Event())
         self._stages.check_splits()
 
     @contextmanager
@@ -70,6 +72,7 @@ class NewRun:
         shared: SharedReferences | None = None,
         *,
         driven: bool = False,
+        durable: bool = True,
     ) -> Iterator[Host]:
         benchmark, objects = self._stages.benchmark, Store(self.path / "objects")
         facts: dict[str, Any] = {
@@ -83,7 +86,7 @@ class NewRun:
             "score_range": identity.score_range(benchmark),
         }
         require_storable(facts)
-        with _holding(self.path, _new_journal) as lines:
+        with _holding(self.path, partial(_new_journal, durable=durable)) as lines:
             started = events.RunStarted(
                 format=events.FORMAT,
                 version=__version__,
@@ -94,7 +97,7 @@ class NewRun:
                 driven=driven,
                 **facts,
             )
-            objects.commit()
+            objects.commit(durable=durable)
             recorder = Recorder(Record(self.path, RunState(started)), lines, observer)
             recorder.append(started)
             with _summed_up(Host(recorder, self._stages, self.task, shared)) as host:
@@ -123,7 +126,7 @@ class ResumedRun:
             execution or named_execution(recorded.backend, recorded.sandbox)
         )
         execution.require(record.path)
-        self._stages = Stages(benchmark, state.config, execution)
+        self._stages = Stages(identity.as_recorded(record, benchmark), state.config, execution)
         with identity.naming_changes(record, benchmark):
             identity.require_same_episodes(record, self._stages)
             identity.require_same_rewards(record, benchmark)
@@ -169,12 +172,12 @@ def _holding(path: Path, open_journal: Callable[[Path], journal.Journal]) -> Ite
         raise RecordError(f"cannot write the record {path}: {error}.{advice}") from error
 
 
-def _new_journal(path: Path) -> journal.Journal:
+def _new_journal(path: Path, durable: bool) -> journal.Journal:
     path.mkdir(mode=0o700, parents=True, exist_ok=True)
     file = path / journal.NAME
     if not file.exists() and any(path.iterdir()):
         raise RecordError(f"{path} is not empty; choose a new folder for the record")
-    if (lines := journal.Journal(path)).size:
+    if (lines := journal.Journal(path, durable=durable)).size:
         lines.close()
         raise RecordError(f"{path} already holds a Run; resume it, or choose a new folder")
     return lines

@@ -1,5 +1,6 @@
 """How a record describes its Benchmark and its sandbox, and whether they are still the same."""
 
+import copy
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ import msgspec
 from .._base.fields import finite
 from .._base.intervals import Bounds
 from .._base.json_values import to_json
+from ..authoring import SimpleBenchmark
 from ..authoring.contract import Benchmark, BenchmarkSpec
 from ..authoring.opening import open_environment
 from ..authoring.replay import Diverged, replay
@@ -85,6 +87,16 @@ def naming_changes(record: Record, benchmark: Benchmark) -> Iterator[None]:
         yield
     except BenchmarkError as error:
         raise BenchmarkError(with_changes(record, benchmark, str(error))) from error
+
+
+def as_recorded(record: Record, benchmark: Benchmark) -> Benchmark:
+    """A Run keeps the failure score that it began with."""
+    spec = record.state.started.benchmark
+    if not (spec.has_stand_in_failure_score and isinstance(benchmark, SimpleBenchmark)):
+        return benchmark
+    kept = copy.copy(benchmark)
+    kept.failure_score = spec.metadata["failure_score"]
+    return kept
 
 
 def require_same_spec(record: Record, benchmark: Benchmark) -> None:

@@ -1,13 +1,13 @@
 """The Session as `evopolicygym-session` speaks to it: a line of JSON in, an answer out."""
 
 from base64 import b64encode
+from contextlib import suppress
 from typing import Any
 
 import msgspec
 
 from ..errors import SessionError
 from ..session import PROTOCOL, refusal
-from .answers import receipt
 from .session import Session
 
 
@@ -18,9 +18,10 @@ class _Request(msgspec.Struct, tag_field="command", tag=str.lower, forbid_unknow
 
 class Submit(_Request):
     episodes: str
+    note: str = ""
 
     def perform(self, session: Session) -> object:
-        return receipt(session.state, session.submit(self.episodes))
+        return session.submit(self.episodes, note=self.note)
 
 
 class Finish(_Request):
@@ -49,13 +50,21 @@ class Restore(_Request):
 
 class Check(_Request):
     def perform(self, session: Session) -> object:
-        program, output = session.check()
-        return {"program_digest": program.digest, "files": program.files, "output": output}
+        return session.check()
+
+
+class Try(_Request):
+    id: str | None = None
+
+    def perform(self, session: Session) -> object:
+        return session.try_program(self.id)
 
 
 class Status(_Request):
+    all: bool = False
+
     def perform(self, session: Session) -> object:
-        return session.status()
+        return session.status(everything=self.all)
 
 
 class Task(_Request):
@@ -63,7 +72,7 @@ class Task(_Request):
         return {"instructions": session.task, "benchmark": session.state.started.benchmark}
 
 
-_decoder = msgspec.json.Decoder(Submit | Finish | Compare | Restore | Check | Status | Task)
+_decoder = msgspec.json.Decoder(Submit | Finish | Compare | Restore | Check | Try | Status | Task)
 
 
 def answer(session: Session, line: bytes) -> dict[str, Any]:
@@ -75,3 +84,11 @@ def answer(session: Session, line: bytes) -> dict[str, Any]:
         return {"ok": True, "protocol": PROTOCOL, "result": request.perform(session)}
     except SessionError as refused:
         return refusal(refused.code, refused.message)
+
+
+def answer_at_once(session: Session, line: bytes) -> dict[str, Any] | None:
+    """For the requests that only read, and so need not wait for their turn."""
+    with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
+        if isinstance(_decoder.decode(line), Status | Task):
+            return answer(session, line)
+    return None

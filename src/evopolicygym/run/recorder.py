@@ -28,21 +28,21 @@ class Recorder:
         self.record, self.state, self.journal, self._observer = record, record.state, journal, observer
 
     def append(self, event: events.AnyEvent) -> None:
-        self.record.objects.commit()
+        self.record.objects.commit(durable=self.journal.durable)
         self.journal.append(event, durable=not isinstance(event, _PASSING))
         self.state.apply(event)
         if self._observer:
             notify(self._observer, event, self.state)
 
-    def progress(self, stage: events.Stage, submission_id: str, total: int) -> OnEpisode:
-        """A callback that notes how far an Evaluation is, about once a second."""
-        noted = time.monotonic()
+    def progress(self, stage: events.Stage, name: str, total: int, later: int = 0) -> OnEpisode:
+        """A callback that notes each second how far an Evaluation is. `later` Episodes will follow."""
+        start = noted = time.monotonic()
 
         def note(done: int, failures: int) -> None:
             nonlocal noted
-            if time.monotonic() - noted > 1:
-                noted = time.monotonic()
-                self.append(events.EvaluationProgressed(stage, submission_id, done, total, failures))
+            if done and (now := time.monotonic()) - noted > 1:
+                noted, left = now, round((now - start) / done * (total - done + later), 1)
+                self.append(events.EvaluationProgressed(stage, name, done, total, failures, left))
 
         return note
 
@@ -62,7 +62,7 @@ class Recorder:
             )
             for a in artifacts
         )
-        stores["bulk"].commit()
+        stores["bulk"].commit(durable=self.journal.durable)
         return stored
 
     def discard_uncommitted(self) -> None:

@@ -8,6 +8,8 @@ from ..errors import SessionError
 from ..record.events import SubmissionPublished
 from ..record.state import RunState
 
+_LONGEST_NOTE = 2000
+
 
 def parse_episodes(text: str, pool_size: int) -> list[range]:
     """Read "0:2, 4" into sorted ranges that do not overlap."""
@@ -56,6 +58,16 @@ def check_submission(state: RunState, count: int) -> None:
         raise SessionError(
             "budget_allocation", f"The whole budget must be spent, so this needs {least} Episodes or more."
         )
+
+
+def check_note(note: str) -> None:
+    if len(note) > _LONGEST_NOTE:
+        raise SessionError("invalid_request", f"A note may have {_LONGEST_NOTE:,} characters.")
+
+
+def check_feedback(state: RunState) -> None:
+    if state.config.blind:
+        raise SessionError("invalid_request", "This Run has no Feedback.")
 
 
 def check_finish(state: RunState, ids: Sequence[str]) -> None:

@@ -90,10 +90,7 @@ def resume(
 
 def _drive(host: Host, invocation: AgentInvocation) -> None:
     AgentDriver(host, invocation).drive()
-    if host.state.needs_agent:
-        host.suspend()
-    else:
-        host.conclude()
+    host.end()
 
 
 def _end_interrupted_start(host: Host, agent: CodingAgent | None) -> None:

@@ -31,7 +31,7 @@ dict, or `evopolicygym.policy.TensorValue`, which `numpy.asarray` reads. Convert
 - An invalid Action is never clipped or repaired. It fails the Episode, as does an exception or \
 more than {episode_seconds:g} s of the Policy's own time in one Episode. Failed Episodes count in the score.
 - A Program may hold other modules and data files (1,000 files, 16 MiB each, 64 MiB in all), and may \
-import the standard library and {packages}. It must not use the network, other processes or \
+import only the standard library and {packages}. It must not use the network, other processes or \
 files outside itself.
 
 # Your workspace
@@ -40,7 +40,8 @@ You start in it, and `$EVOPOLICYGYM_WORKSPACE` is its path.
 
 - Write only in `program/`, which holds a Program to start from, in `analysis/`, which is for your \
 scripts and notes, and in `$TMPDIR`. Change the files in them; do not replace the folders.
-- `python` can import what a Policy can.
+- `python` can import what a Policy can, and for your analysis also SciPy, Matplotlib and Pillow. \
+The workspace is an empty Git repository, for your own use.
 {feedback}{skills}
 # Commands
 
@@ -77,9 +78,10 @@ _FEEDBACK = (
     "`feedback.json`, with every Episode's outcome{details}, and any `artifacts/`.\n"
 )
 _COMMANDS = {
-    "submit program --episodes 0:2,4": "play indices 0, 1 and 4",
-    "check": "load the Program without playing",
-    "status": "budget, time left, Submissions so far",
+    "submit program --episodes 0:2,4": "play indices 0, 1 and 4; --note TEXT keeps your reason",
+    "check": "call act on made-up observations, and check its Actions",
+    "try [ID]": "where act first differs from the latest Submission, on its traces",
+    "status": "budget, time left, the latest Submissions, the one in play",
     "compare ID ID": "paired difference on shared indices",
     "restore ID": "put an earlier Program back in program/",
 }

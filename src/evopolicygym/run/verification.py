@@ -56,7 +56,11 @@ def verify(
     opened, count, found = Record(record), 0, None
     try:
         identity.require_same_spec(opened, benchmark)
-        stages = Stages(benchmark, opened.state.config, execution or identity.sandbox_for(opened))
+        stages = Stages(
+            identity.as_recorded(opened, benchmark),
+            opened.state.config,
+            execution or identity.sandbox_for(opened),
+        )
         identity.require_same_episodes(opened, stages)
         for count, _ in enumerate(_Auditor(opened, stages).evaluations(), 1):
             progress(count)

@@ -3,7 +3,8 @@
 import os
 import shutil
 from collections import deque
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -34,11 +35,21 @@ class Workspace:
             remove_tree(path)
             path.mkdir()
         self._lay_out()
-        # Held open, so that a name which the Agent replaces with a link leads nowhere.
-        self._feedback = os.open(self.path / "feedback", _FOLDER)
-        self._submissions = os.open("submissions", _FOLDER, dir_fd=self._feedback)
-        for submission in record.state.submissions.values():
-            self.publish(submission)
+        with self.held():
+            for submission in record.state.submissions.values():
+                self.publish(submission)
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Around all publishing. Meanwhile, a folder that the Agent replaces with a link leads nowhere."""
+        with ExitStack() as stack:
+            self._feedback = os.open(self.path / "feedback", _FOLDER)
+            stack.callback(os.close, self._feedback)
+            self._submissions = os.open("submissions", _FOLDER, dir_fd=self._feedback)
+            stack.callback(os.close, self._submissions)
+            self._staging.mkdir(exist_ok=True)
+            stack.callback(remove_tree, self._staging)
+            yield
 
     def _lay_out(self) -> None:
         for name in ("program", "analysis", "feedback", "skills"):
@@ -128,11 +139,6 @@ class Workspace:
                         _unlink(self._submissions, f"{oldest.submission_id}/artifacts/{artifact.name}")
         if size:
             self._bulk.append((newest, size))
-
-    def close(self) -> None:
-        os.close(self._submissions)
-        os.close(self._feedback)
-        remove_tree(self._staging)
 
 
 def _is_folder(path: Path) -> bool:

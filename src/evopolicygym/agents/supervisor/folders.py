@@ -1,5 +1,6 @@
 """What an Agent gets beside its workspace: a private home and temp, its own Python, and its grants."""
 
+import math
 import os
 import re
 import shlex
@@ -10,11 +11,21 @@ import venv
 from collections.abc import Sequence
 from pathlib import Path
 
+from ..._base.files import remove_tree
 from ...execution.backend import Execution, Grants, policy_packages
-from ...execution.packages import link_packages
+from ...execution.packages import analysis_paths, import_paths, link_packages
 from ..invocation import AgentInvocation, script_position
+from .messages import Launch
 
 _SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
+# The workspace is an empty repository. Its history lies in the home, so no hook or key stays in the record.
+_GIT_FILES = {
+    ".gitconfig": b"[user]\nname = Agent\nemail = agent@localhost\n",
+    ".workspace.git/HEAD": b"ref: refs/heads/main\n",
+    ".workspace.git/info/exclude": b"/feedback\n/skills\n__pycache__\n",
+    ".workspace.git/objects/info/packs": b"",
+    ".workspace.git/refs/.keep": b"",
+}
 _SESSION_SCRIPT = """#!{python} -IS
 import sys
 sys.path.append({packages!r})
@@ -34,41 +45,56 @@ class AgentFolders:
         self.root = Path(tempfile.mkdtemp(prefix="evopolicygym-", dir=parent)).resolve()
         self.home, self.session = self.root / "home", self.root / "session"
         self._temp, self._python = self.root / "tmp", self.root / "python"
-        self._packages = ("evopolicygym", *policy_packages(execution), *invocation.packages)
+        names = ("evopolicygym", *policy_packages(execution), *invocation.packages)
+        self._packages = tuple(dict.fromkeys((*import_paths(names), *analysis_paths())))
 
-    def furnish(self) -> dict[str, str]:
-        """Create the folders, and return the Agent's environment variables."""
+    def furnish(self, hidden: Sequence[Path]) -> Launch:
+        """Create the folders. Returns how to start the Agent in them, with no logs and no time limit yet."""
+        environment = self._variables()
         self._create_python()
-        given = self._invocation.variables()
-        path = f"{self._python}/bin:{given.get('PATH', _SYSTEM_PATH)}"
-        profile = f"export PATH={shlex.quote(path)}\n".encode()  # a login shell resets PATH
+        self._create_home(environment["PATH"])
+        confinement = self._execution.confine_agent(self._grants(environment["PATH"], hidden))
+        return Launch(self._invocation.command, environment, str(self._workspace), (), math.inf, confinement)
+
+    def remove(self) -> None:
+        remove_tree(self._workspace / ".git")
+        remove_tree(self.root)
+
+    def _create_home(self, search_path: str) -> None:
+        profile = f"export PATH={shlex.quote(search_path)}\n".encode()  # a login shell resets PATH
         self._temp.mkdir()
-        files = {".profile": profile, ".zprofile": profile} | self._invocation.home_files
+        files = {".profile": profile, ".zprofile": profile} | _GIT_FILES | self._invocation.home_files
         for name, content in files.items():
             (self.home / name).parent.mkdir(parents=True, exist_ok=True)
             (self.home / name).touch(0o600)
             (self.home / name).write_bytes(content)
+        remove_tree(self._workspace / ".git")
+        (self._workspace / ".git").write_text(f"gitdir: {self.home}/.workspace.git\n")
         for name, target in self._invocation.home_links.items():
             (self.home / name).parent.mkdir(parents=True, exist_ok=True)
             (self.home / name).symlink_to(target)
+
+    def _variables(self) -> dict[str, str]:
         given = {
-            name: f"{self.home}{text[1:]}" if text.startswith("~/") else text for name, text in given.items()
+            name: f"{self.home}{text[1:]}" if text.startswith("~/") else text
+            for name, text in self._invocation.variables().items()
         }
         private = {"HOME": str(self.home), "TMPDIR": str(self._temp)}
         # An adapter may pass on the user's own folders, but only an unconfined Agent could use them.
         chosen = given | private if self._execution.enforced else private | given
         return {
             "LANG": "C.UTF-8",
+            "MPLBACKEND": "agg",
             "GIT_CEILING_DIRECTORIES": str(self._workspace.parent),  # the record may lie in a repository
             **chosen,
             **{name: os.environ[name] for name in ["LD_LIBRARY_PATH"] if name in os.environ},
-            "PATH": path,
+            "PATH": f"{self._python}/bin:{given.get('PATH', _SYSTEM_PATH)}",
             "EVOPOLICYGYM_WORKSPACE": str(self._workspace),
             "EVOPOLICYGYM_SESSION": str(self.session),
         }
 
     def _create_python(self) -> None:
-        """`python` on the Agent's PATH can import what a Policy can."""
+        """`python` on the Agent's PATH can import what a Policy can, and the packages for analysis."""
         venv.EnvBuilder(symlinks=True).create(self._python)
         packages = Path(sysconfig.get_path("purelib", "venv", {"base": str(self._python)}))
         link_packages(packages, self._packages)
@@ -79,7 +105,7 @@ class AgentFolders:
         )
         script.chmod(0o755)
 
-    def grants(self, search_path: str, hidden: Sequence[Path]) -> Grants:
+    def _grants(self, search_path: str, hidden: Sequence[Path]) -> Grants:
         invocation = self._invocation
         named = (*self._own_files(search_path), *invocation.paths, *invocation.home_links.values())
         own = (self._workspace / "program", self._workspace / "analysis", self.home, self._temp)

@@ -12,7 +12,6 @@ from typing import IO
 from ...record.redaction import redact
 from ..invocation import LOG_CUT
 
-HEAD_BYTES, TAIL_BYTES = 48 * 2**20, 16 * 2**20
 _PIECE_BYTES = 2**20
 _SCRUB_BYTES = 2**28  # of each file: a sparse one can be as large as it likes
 
@@ -21,11 +20,13 @@ def copy_log(
     source: IO[bytes],
     path: str,
     secrets: list[bytes],
+    log_bytes: tuple[int, int],
     final: bytes | None = None,
     on_final: Callable[[], None] = lambda: None,
 ) -> None:
     """Copy `source` until it ends. A flood keeps its start, and its end, where tools report their usage."""
     final_line = re.compile(final, re.MULTILINE) if final else None
+    head_bytes, tail_bytes = log_bytes
     tail: deque[bytes] = deque()
     seen = held = 0
     with open(path, "ab", buffering=0) as log:
@@ -37,14 +38,14 @@ def copy_log(
         for piece in _pieces(source, secrets):
             if final_line and final_line.search(piece):
                 on_final()
-            if seen < HEAD_BYTES:
+            if seen < head_bytes:
                 write(piece)
             else:
                 if not tail:
                     write(b"\n" + LOG_CUT)
                 tail.append(piece)
                 held += len(piece)
-                while held > TAIL_BYTES:
+                while held - len(tail[0]) >= tail_bytes:
                     held -= len(tail.popleft())
             seen += len(piece)
         write(b"".join(tail))
@@ -63,15 +64,15 @@ def _pieces(source: IO[bytes], secrets: list[bytes]) -> Iterable[bytes]:
     yield waiting
 
 
-def keep_logs(home: str, pattern: str, path: str, secrets: list[bytes]) -> None:
+def keep_logs(home: str, pattern: str, path: str, secrets: list[bytes], log_bytes: tuple[int, int]) -> None:
     """Copy the tool's own logs out of its home. The whole is of bounded size."""
-    room = HEAD_BYTES + TAIL_BYTES
+    room = sum(log_bytes)
     for file in _files(home):
         with suppress(OSError):
             if fnmatch.fnmatchcase(os.path.relpath(file, home), pattern) and file.stat().st_size <= room:
                 room -= file.stat().st_size
                 with open(file, "rb") as source:
-                    copy_log(source, path, secrets)
+                    copy_log(source, path, secrets, log_bytes)
 
 
 def scrub(folder: str, secrets: list[bytes]) -> None:

@@ -1,24 +1,39 @@
 """What a Host and its warden tell each other."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ...execution.backend import AgentConfinement
 
 
 @dataclass(frozen=True)
+class Hello:
+    """The Host's first message."""
+
+    host_pid: int
+    variables: dict[str, str]
+    """The Host's own, which may name a proxy."""
+    leftovers: str | None
+    """A folder to remove once the Host has let go, or died."""
+
+
+@dataclass(frozen=True)
 class Launch:
-    """The Host's first message. `EndWithin` and `MoreSecrets` may follow."""
+    """The Host's second message. `EndWithin` and `MoreSecrets` may follow."""
 
     command: tuple[str, ...]
     environment: dict[str, str]
     workspace: str
-    logs: tuple[str, str]
-    secrets: list[bytes]
-    final_output: bytes | None
-    interruptible: bool
-    kept_logs: tuple[str, str, str] | None  # the home, a pattern in it, and the file to copy to
+    logs: tuple[str, ...]
+    """Files for stdout and stderr, or one for both."""
     seconds: float
     confinement: AgentConfinement
+    secrets: list[bytes] = field(default_factory=list)
+    log_bytes: tuple[int, int] = (48 * 2**20, 16 * 2**20)
+    """How much of the start and of the end of a flood a log keeps."""
+    final_output: bytes | None = None
+    interruptible: bool = False
+    kept_logs: tuple[str, str, str] | None = None
+    """The home, a pattern in it, and the file to copy to."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +44,11 @@ class EndWithin:
 @dataclass(frozen=True)
 class MoreSecrets:
     secrets: list[bytes]
+
+
+@dataclass(frozen=True)
+class Started:
+    pass
 
 
 @dataclass(frozen=True)
@@ -48,3 +68,7 @@ class Exit:
     status: int | None  # None: it was ended, or never began
     timed_out: bool = False
     obstacle: str | None = None  # why it could not be started
+
+
+type FromHost = Hello | Launch | EndWithin | MoreSecrets
+type FromWarden = Started | HostDenied | Paused | Exit

@@ -16,7 +16,7 @@ import psutil
 from ..._base.files import remove_tree
 from ...execution.linux import syscalls
 from .logs import copy_log, keep_logs, scrub
-from .messages import EndWithin, Exit, HostDenied, Launch, MoreSecrets, Paused
+from .messages import EndWithin, Exit, FromWarden, Hello, HostDenied, Launch, MoreSecrets, Paused, Started
 
 _TICK_SECONDS = 0.25
 _FROZEN_SECONDS = 5  # a tick this late means that all were stopped, as when a cluster suspends a job
@@ -45,7 +45,8 @@ class Warden:
         copiers: list[threading.Thread] = []
         try:
             agent = self._start()
-            copiers += map(self._copy, (agent.stdout, agent.stderr), self._launch.logs, strict=True)
+            copiers += map(self._copy, (agent.stdout, agent.stderr), self._launch.logs, strict=False)
+            self._tell(Started())
             status = self._wait(agent.pid)
         except (OSError, subprocess.SubprocessError) as error:
             self._tell(Exit(None, obstacle=f"cannot start {self._launch.command[0]}: {error}"))
@@ -55,7 +56,7 @@ class Warden:
             for copier in copiers:
                 copier.join(1)
             if self._launch.kept_logs:
-                keep_logs(*self._launch.kept_logs, self._launch.secrets)
+                keep_logs(*self._launch.kept_logs, self._launch.secrets, self._launch.log_bytes)
         self._tell(Exit(status, timed_out=status is None and self._deadline >= self._time_limit))
 
     def _start(self) -> subprocess.Popen[bytes]:
@@ -69,13 +70,20 @@ class Warden:
             cwd=self._launch.workspace,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
+            stderr=subprocess.PIPE if len(self._launch.logs) > 1 else subprocess.STDOUT,
             start_new_session=True,
         )
 
     def _copy(self, source: IO[bytes] | None, log: str) -> threading.Thread:
         launch = self._launch
-        arguments = (source, log, launch.secrets, launch.final_output, self._on_final_output)
+        arguments = (
+            source,
+            log,
+            launch.secrets,
+            launch.log_bytes,
+            launch.final_output,
+            self._on_final_output,
+        )
         copier = threading.Thread(target=copy_log, args=arguments, daemon=True)
         copier.start()
         return copier
@@ -146,7 +154,7 @@ class Warden:
             self._refusals.add(host)
             self._tell(HostDenied(host))
 
-    def _tell(self, message: HostDenied | Paused | Exit) -> None:
+    def _tell(self, message: FromWarden) -> None:
         with self._lock, suppress(ConnectionError):
             self._host.send(message)
 
@@ -172,20 +180,22 @@ def _signal_descendants(number: int) -> None:
 
 def _end_descendants() -> None:
     """Kill until no child is left. Every orphan becomes our child, so none is missed."""
-    while True:
-        _signal_descendants(signal.SIGKILL)
-        try:
-            while os.waitpid(-1, os.WNOHANG)[0]:
-                pass
-        except ChildProcessError:
-            return
-        time.sleep(0.002)
+    with suppress(ChildProcessError):
+        while True:
+            if not os.waitpid(-1, os.WNOHANG)[0]:
+                _signal_descendants(signal.SIGKILL)
+                time.sleep(0.002)
 
 
-def main() -> None:
-    host, host_process = Connection(0), psutil.Process(os.getppid())
-    with suppress(EOFError, ConnectionError), ExitStack() as afterwards:
-        afterwards.callback(remove_tree, sys.argv[1])  # the private folders
+def serve(host: Connection) -> None:
+    """The whole life of a warden."""
+    with suppress(EOFError, ConnectionError, psutil.NoSuchProcess), ExitStack() as afterwards:
+        hello: Hello = host.recv()
+        if hello.leftovers:
+            afterwards.callback(remove_tree, hello.leftovers)
+        os.environ.clear()
+        os.environ.update(hello.variables)
+        host_process = psutil.Process(hello.host_pid)
         launch: Launch = host.recv()
         for name in ("program", "analysis"):
             afterwards.callback(scrub, os.path.join(launch.workspace, name), launch.secrets)

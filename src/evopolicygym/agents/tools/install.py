@@ -8,11 +8,11 @@ import subprocess
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from importlib.metadata import Distribution, distributions
 from pathlib import Path
 from typing import Any
 
 from ...errors import AgentRunError
+from ...execution.packages import entries, required
 
 # Python's installers use the first form when the interpreter's path is long or has spaces.
 _FIRST_LINE = re.compile(r"""#!/bin/sh\n'''exec' ["']?(.+?)["']? "\$0"|#!\s*(?:\S*/env\s+(?:-S\s+)?)?(\S+)""")
@@ -62,8 +62,8 @@ def python_install(executable: str, distribution: str, module: str) -> Install:
         interpreter = os.path.join(os.path.dirname(executable), "python3")
     probed = _output(interpreter, "-I", "-c", _PYTHON_PROBE, module)
     python, prefix, library, code, folders, python_version = json.loads(probed)
-    needed = _required(distribution, folders, python_version)
-    packages = {name: path for found in needed.values() for name, path in _entries(found)} | {module: code}
+    needed = required([distribution], folders, python_version)
+    packages = {path.name: str(path) for found in needed.values() for path in entries(found)} | {module: code}
     python = os.path.realpath(python)
     paths = (python, library, *map(str, Path(prefix, "lib").glob("lib*.so*")))
     version = needed[distribution].version if distribution in needed else "unknown"
@@ -112,25 +112,3 @@ def _node_packages(package: Path, seen: set[Path]) -> Iterator[Path]:
         found = next((place.resolve() for place in places if (place / "package.json").is_file()), None)
         if found and found not in seen:
             yield from _node_packages(found, seen)
-
-
-def _required(root: str, folders: list[str], python: str) -> dict[str, Distribution]:
-    """The distributions in `folders` that `root` brings in under that version of Python, by name."""
-    from packaging.requirements import Requirement  # slow to import
-    from packaging.utils import canonicalize_name
-
-    installed = {canonicalize_name(one.name): one for one in distributions(path=folders[::-1]) if one.name}
-    markers = {"python_full_version": python, "python_version": python.rpartition(".")[0]}
-    wanted = [(canonicalize_name(root), "")]  # each a name and one of its extras; it grows as it is read
-    for name, extra in wanted:
-        for need in map(Requirement, installed[name].requires or () if name in installed else ()):
-            if not need.marker or need.marker.evaluate(markers | {"extra": extra}):
-                wanted += {(canonicalize_name(need.name), each) for each in ("", *need.extras)} - set(wanted)
-    return {name: installed[name] for name, _ in sorted(wanted) if name in installed}
-
-
-def _entries(distribution: Distribution) -> Iterator[tuple[str, str]]:
-    # `Distribution.files` takes seconds over so many packages.
-    names = set(re.findall(r"^[^/,\n]+", distribution.read_text("RECORD") or "", re.MULTILINE))
-    for name in sorted(names - {"..", "__pycache__"}):
-        yield name, str(distribution.locate_file(name))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..._base.text import plain
-from ...errors import ConfigError
+from ...errors import ConfigError, ProgramSourceError
 from ..options import (
     SEED,
     benchmark_argument,
@@ -51,12 +51,18 @@ def command(program: Path, benchmark: str, options: dict[str, Any], as_json: boo
     from ..._base.json_values import to_json
     from ...catalog import load_benchmark
     from ...evaluation import EvaluationConfig, evaluate
+    from ...evaluation.playing import loaded as compiled
+    from ...execution.choice import or_default
 
     if not program.exists() and Path(benchmark).exists():
         raise ConfigError(f"the Program comes first: evopolicygym evaluate {benchmark} {program}")
     if (artifacts := given["artifacts"]) and artifacts.exists() and any(artifacts.iterdir()):
         raise ConfigError(f"{artifacts} is not empty; choose a new folder for the artifacts")
     captured, loaded = load_program(program), load_benchmark(benchmark, options)
+    with compiled(captured, or_default(given["execution"])) as ready:
+        problem = ready.problem
+    if problem:
+        raise ProgramSourceError(problem)
     settings = {name: given[name] for name in ("episodes", "split", "seed", "workers")}
     config = EvaluationConfig(episode_timeout_seconds=given["episode_timeout"], **settings)
     if video := given["video"]:

@@ -35,7 +35,7 @@ def command(record: Path, close: bool, as_json: bool, **given: Any) -> None:
         name, settings = name or origin.agent, origin.agent_options | settings
     if name or settings or line or variables:
         origin = Origin(**agent_origin(name, settings, line or (None if name else origin.command), variables))
-    needed = opened.state.needs_agent and not close
+    needed = opened.state.needs_agent and not close and not opened.state.driven
     agent = named_agent(origin) if needed or origin.agent or origin.command else None
     benchmark = recorded_benchmark(opened, given["benchmark"], given["options"])
     host(

@@ -20,7 +20,7 @@ from ..._base.files import remove_tree
 from ..._base.wire import MAX_MESSAGE_BYTES, decode_untrusted
 from ...errors import EvaluationCancelled, EvaluationError
 from ...execution.backend import Execution, Grants, policy_packages
-from ...execution.packages import link_packages
+from ...execution.packages import import_paths, link_packages
 from ...results import PolicyFailureCode
 from ..cancelling import POLL_SECONDS, raise_if_cancelled
 from .frames import HEADER, send
@@ -127,7 +127,10 @@ def _environment(scratch: Path) -> dict[str, str]:
 
 
 def _settings(execution: Execution, root: Path, preload: tuple[str, ...]) -> Settings:
-    packages, links = ("evopolicygym", "msgpack", *policy_packages(execution)), str(root / "packages")
+    packages, links = (
+        import_paths(("evopolicygym", "msgpack", *policy_packages(execution))),
+        str(root / "packages"),
+    )
     link_packages(Path(links), packages)
     grants = Grants(packages=packages, readable=(links,), writable=(str(root / "scratch"),))
     extensions = [entry for entry in sys.path if entry.endswith("lib-dynload")]

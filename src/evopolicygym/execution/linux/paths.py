@@ -12,7 +12,6 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
-from ..packages import package_paths
 from .syscalls import LIST, READ, WRITE
 
 type Rule = tuple[str, int]
@@ -37,11 +36,10 @@ _MACHINE_FACTS = [
 ]
 
 
-def python_roots(packages: Iterable[str]) -> list[Path]:
+def python_roots(packages: Iterable[Path]) -> list[Path]:
     """This Python, the libraries that it loads, and of all installed packages only these."""
-    code = [path for name in packages for path in package_paths(name)]
     own = [Path(sysconfig.get_path("stdlib")), Path(sys.base_prefix, "lib"), *_loaded_libpython()]
-    return [*own, *map(Path, _LIBRARIES + _RUNTIME_FILES), *code]
+    return [*own, *map(Path, _LIBRARIES + _RUNTIME_FILES), *packages]
 
 
 @cache
@@ -51,7 +49,7 @@ def _loaded_libpython() -> set[Path]:
     return set(map(Path, re.findall(r" (/.*/libpython.*)", maps)))
 
 
-def python_rules(packages: Iterable[str], hidden: Iterable[Path] = ()) -> list[Rule]:
+def python_rules(packages: Iterable[Path], hidden: Iterable[Path] = ()) -> list[Rule]:
     return [
         *readable(python_roots(packages), hidden),
         (sysconfig.get_path("stdlib"), LIST),

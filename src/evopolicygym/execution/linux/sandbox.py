@@ -14,7 +14,7 @@ from ..._base.files import StrPath
 from ...errors import ConfigError
 from ..backend import Grants, policy_packages
 from ..hosts import parse_host
-from ..packages import package_paths
+from ..packages import import_paths, package_paths
 from . import paths, promises, syscalls
 from .agents import ConfinedAgent
 from .policies import ConfinedPolicies
@@ -88,7 +88,7 @@ class SandboxExecution(Checked):
         if not record:
             return
         always = [
-            *paths.python_roots(("evopolicygym", "msgpack", *policy_packages(self))),
+            *paths.python_roots(import_paths(("evopolicygym", "msgpack", *policy_packages(self)))),
             *paths.tool_roots(),
         ]
         for granted in (*self.granted_paths, *readable, *always):
