@@ -62,7 +62,7 @@ def test_a_script_as_the_agent_then_resume_and_verify(cli, tmp_path):
         {"g": 5},
     )
     assert "r/final" in cli("resume", "r").stdout
-    assert cli("verify", "r").stdout.startswith("Verified: 3")
+    assert cli("verify", "r").stdout.startswith("Verified: 4")
     assert cli("verify", "r", "--option", "g=6").returncode == 1
 
 
@@ -79,7 +79,7 @@ def test_evaluate_scores_and_explains(cli, tmp_path):
     ("arguments", "advice"),
     [
         (["rnu"], "Did you mean 'run'?"),
-        (["run", "Cartpole-v1"], "CartPole-v1"),
+        (["run", "CartPol-v1"], "CartPole-v1"),
         (["run", "CartPole-v1", "--agent", "optimiser"], "Did you mean 'optimizer'?"),
         (["run", "CartPole-v1", "--budget", "0"], "--budget"),
         (["run", "CartPole-v1", "--allow-package", "nope"], "no installed package"),

@@ -31,7 +31,7 @@ def file(tmp_path, furnish):
     [
         ("repeats", "repeat", "no key 'repeat'. Did you mean 'repeats'?"),
         ("repeats = 2", "repeats = 0", "repeats is 0"),
-        ("repeats = 2", 'repeats = "2"', "repeats is '2'"),
+        ("repeats = 2", 'repeats = "two"', "repeats is 'two'"),
         ("repeats = 2", "repeats =\xa02", r"(at line 2, column 10): 'repeats =\xa02'"),
         ("budget", "budgt", "[run]: there is no key 'budgt'. Did you mean 'budget'?"),
         ("budget = 8", "budget = -1", "[run]: budget is -1"),
@@ -113,3 +113,13 @@ def test_grants_add_up_and_an_agent_s_own_reach_no_other(file):
 def test_the_example_makes_a_plan(tmp_path):
     plan = plan_experiment(Path(__file__).parents[2] / "examples/experiment.toml", tmp_path)
     assert "baseline: 6 to start, 0 to resume, 0 done" in str(plan)
+
+
+def test_numbers_in_quotes_are_taken(file):
+    file.write_text(
+        'benchmarks = ["cartpole-v1"]\nrepeats = "2"\n[run]\nbudget = "12"\nagent_timeout_seconds = " 1.5"\n'
+        '[agents.a]\nagent = "OPTIMIZER"\nmax_concurrent = "1"\n'
+    )
+    plan = plan_experiment(file, file.with_name("out"))
+    config = plan.experiment.run
+    assert (len(plan.runs), config.episode_budget, config.agent_timeout_seconds) == (2, 12, 1.5)

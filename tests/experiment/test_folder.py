@@ -70,7 +70,7 @@ def test_every_ending_is_shown_and_a_failure_is_no_score(first):
 
 
 def test_only_what_is_new_is_run_and_a_run_without_submissions_can_be_corrected(folder):
-    kept = [folder / "out/runs/sharp/Guess/1/journal.jsonl", folder / "out/random/Guess/1.json"]
+    kept = [folder / "out/runs/sharp/Guess/1/journal.jsonl", *folder.glob("out/references/*")]
     before = [path.stat().st_mtime_ns for path in kept]
     edit(folder / "e.toml", "exit 3", "sh agent.sh 0")
     edit(folder / "e.toml", '[agents.idle]\ncommand = "true"', "")
@@ -88,7 +88,7 @@ def test_only_what_is_new_is_run_and_a_run_without_submissions_can_be_corrected(
     assert {slot for slot, step in plan.steps.items() if step == "done"} == {
         (row.agent, "Guess", 1) for row in board.runs
     }
-    assert len(plan.runs) == 5 and [job.repeats for job in plan.random] == [(2,)]
+    assert len(plan.runs) == 5
 
 
 @pytest.mark.parametrize(
@@ -103,7 +103,7 @@ def test_only_what_is_new_is_run_and_a_run_without_submissions_can_be_corrected(
         ("e.toml", "[run]", "seed = 1\n[run]", "another seed"),
         ("tips/SKILL.md", "digit", "number", "skill tips was"),
         ("agent.sh", "sleep", "sleep ", "file agent.sh was"),
-        ("games.py", '"n": 4', '"n": 5', "spec was"),
+        ("games.py", "failure_score=0", "failure_score=-1", "spec was"),
     ],
 )
 def test_a_change_that_existing_runs_do_not_match_is_named(folder, file, old, new, named):
@@ -112,6 +112,16 @@ def test_a_change_that_existing_runs_do_not_match_is_named(folder, file, old, ne
     with pytest.raises(ConfigError, match=named):
         run_experiment(folder / "e.toml", folder / "out")
     assert (folder / "out/leaderboard.csv").stat().st_mtime_ns == before.st_mtime_ns
+
+
+def test_a_reworded_description_changes_nothing(folder):
+    edit(folder / "games.py", "Name the digit.", "Say which digit you saw.")
+    steps = plan_experiment(folder / "e.toml", folder / "out").steps
+    assert list(steps.values()) == ["done", "done", "done", "resume"]
+
+
+def test_random_play_is_shared_by_the_runs_of_a_repeat(first):
+    assert len([path for path in first.glob("out/references/*") if not path.suffix]) == 1
 
 
 def test_the_sandbox_and_the_seed_cannot_change_either(folder):

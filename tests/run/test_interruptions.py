@@ -5,10 +5,11 @@ import os
 import random
 import signal
 import subprocess
+import time
 
 import psutil
 import pytest
-from toys import FIRST, Script, Till, running, said, small_run, start_python, wait_until
+from toys import FIRST, SECOND, Script, Till, running, said, small_run, start_python, wait_until
 
 from evopolicygym.errors import AgentRunError, BenchmarkError, RecordError
 from evopolicygym.run import Record, resume, verify
@@ -32,7 +33,7 @@ KILLED_HOST = """
     else:
         small_run({record!r}, {script!r}, Till(tips=True), observer=Killer(), seed=7)
 """
-JOURNAL_LINES = 12
+JOURNAL_LINES = 14
 
 
 def kill_after(record, after, script=STEADY):
@@ -174,7 +175,7 @@ def test_a_run_goes_on_after_a_trusted_fault_is_mended(tmp_path, undisturbed, sp
 def test_a_noisy_benchmark_is_not_taken_for_a_changed_one(tmp_path):
     kill_after(record := tmp_path / "run", 4)
     noisy = Till()
-    noisy.on_step = lambda _: setattr(noisy, "tips", random.random())
+    noisy.on_step = lambda _: setattr(noisy, "tips", random.SystemRandom().random())
     assert resume(record, noisy, close=True).assessment
 
 
@@ -184,6 +185,7 @@ def test_a_killed_client_still_gets_its_submission_once(tmp_path):
         client = subprocess.Popen(["evopolicygym-session", "submit", "program", "--episodes", "0"])
         while not Path("analysis/begun").exists(): time.sleep(0.01)
         client.kill()
+        while request("status")["result"]["playing"]: time.sleep(0.05)
         say(request("status")["result"])
     """
     till = Till(on_step=lambda _: (tmp_path / "workspace/analysis/begun").touch())
@@ -227,3 +229,61 @@ def test_an_agent_that_never_got_going_is_no_score(tmp_path):
         None,
     ) and "bad flag" in result.cause
     assert resume(tmp_path, Till(), agent=Script(STEADY)).terminal_reason == "finished"
+
+
+def test_a_pause_stops_the_agent_and_its_clock(tmp_path):
+    script = """
+        submit(1)
+        while not Path("analysis/go").exists(): Path("analysis/beat").touch(); time.sleep(0.01)
+        say(request("status")["result"]["seconds_remaining"])
+        finish(FIRST)
+    """
+    host = start_python(f"small_run({str(tmp_path)!r}, {script!r})")
+    wait_until((tmp_path / "workspace/analysis/beat").exists)
+    (agent,) = [p for p in psutil.Process(host.pid).children(True) if "analysis/go" in " ".join(p.cmdline())]
+    host.send_signal(signal.SIGSTOP)
+    wait_until(lambda: agent.status() == psutil.STATUS_STOPPED)
+    time.sleep(2)
+    (tmp_path / "workspace/analysis/go").touch()
+    host.send_signal(signal.SIGCONT)
+    assert host.wait() == 0
+    state = Record(tmp_path).state
+    (attempt,) = state.attempts
+    elapsed = (attempt.ended.monotonic_ns - attempt.started.monotonic_ns) / 1e9
+    assert state.ended.terminal_reason == "finished" and state.agent_seconds <= elapsed - 2
+
+
+def test_a_simulators_fork_keeps_neither_the_agent_nor_the_lock(tmp_path):
+    host = start_python(f"""
+        def fork(episode):
+            if not os.fork():
+                Path({str(tmp_path / "fork")!r}).write_text(str(os.getpid()))
+            time.sleep(60)
+            os._exit(0)
+        small_run({str(tmp_path / "run")!r}, "submit(1)  # the Agent", Till(on_step=fork))
+    """)
+    fork = psutil.Process(
+        int(wait_until(lambda: (tmp_path / "fork").exists() and (tmp_path / "fork").read_text()))
+    )
+    agents = [p for p in psutil.Process(host.pid).children(True) if "FIRST, SECOND" in " ".join(p.cmdline())]
+    try:
+        host.kill()
+        host.wait()
+        wait_until(lambda: not running(agents), 10)
+        assert agents and resume(tmp_path / "run", Till(), close=True).terminal_reason == "agent_exited"
+    finally:
+        for process in running([fork]):
+            process.kill()
+
+
+def test_closing_passes_over_a_candidate_that_breaks_the_simulator(tmp_path):
+    fragile = Till(on_step=lambda episode: episode.scenario == "train" or 1 / (fragile.seen[-1] - 7))
+    failed = small_run(tmp_path, "submit(7); submit(1); finish(FIRST, SECOND)", fragile)
+    assert failed.terminal_reason == resume(tmp_path, fragile).terminal_reason == "validation_failed"
+    closed = resume(tmp_path, fragile, close=True)
+    assert (closed.terminal_reason, closed.final_submission_id, closed.assessment.score) == (
+        "finished",
+        SECOND,
+        2,
+    )
+    assert FIRST in closed.cause and verify(tmp_path, fragile).difference is None

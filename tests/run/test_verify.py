@@ -29,7 +29,7 @@ def forge(record, name, change):
 
 def test_an_honest_record_passes_anywhere(record):
     found = verify(record, Till())
-    assert (found.passed, found.evaluations) == (True, 5)
+    assert (found.passed, found.evaluations) == (True, 6)
 
 
 @pytest.mark.parametrize(
@@ -84,3 +84,20 @@ def test_a_later_format_and_a_damaged_line_are_refused(record):
     (record / "journal.jsonl").write_text("".join([*lines[:2], "{oops\n", *lines[2:]]))
     with pytest.raises(RecordError, match="line 3"):
         Record(record)
+
+
+@pytest.mark.parametrize("lines", [1, 3, 5])
+def test_a_cut_journal_is_never_called_whole(record, lines):
+    journal = record / "journal.jsonl"
+    kept = [line for line in journal.read_text().splitlines(True) if "_progressed" not in line][:-lines]
+    journal.write_text("".join(kept))
+    assert "run.json" in verify(record, Till()).difference
+    (record / "run.json").unlink()
+    shutil.rmtree(record / "final")
+    found = verify(record, Till())
+    assert found.passed and not found.complete
+
+
+def test_a_summary_may_not_leave_a_result_out(record):
+    (record / "run.json").write_text("{}")
+    assert "run.json.terminal_reason" in verify(record, Till()).difference

@@ -15,6 +15,7 @@ from evopolicygym.authoring import (
     Transition,
 )
 from evopolicygym.execution import ProcessExecution, SandboxExecution
+from evopolicygym.policy import PolicyContext
 from evopolicygym.results import EpisodeSummary
 from evopolicygym.run import RunConfig
 
@@ -79,3 +80,24 @@ def test_the_environment_digest_ignores_key_order_but_not_types():
 
     assert digest({"a": 1, "b": 2}) == digest({"b": 2, "a": 1})
     assert len({digest({"a": value}) for value in (1, 1.0, True, "1", b"1", [1], (1,))}) == 7
+
+
+@pytest.mark.parametrize(
+    ("value", "field"),
+    [
+        (BenchmarkSpec("a", "b", {"k": [1]}, None, {}, 1, "m", "maximize"), "observation_space"),
+        (BenchmarkSpec("a", "b", None, None, {"k": [1]}, 1, "m", "maximize"), "metadata"),
+        (BenchmarkSpec("a", "b", None, None, {}, 1, "m", "maximize", {"k": [1]}), "environment_parameters"),
+        (EpisodeSpec(0, {"k": [1]}), "scenario"),
+        (Step({"k": [1]}, 0, False), "observation"),
+        (Step(0, 0, False, metrics={"k": [1]}), "metrics"),
+        (Transition({"k": [1]}, Step(0, 0, False)), "action"),
+        (EpisodeRecord(EpisodeSpec(0), 0, {"k": [1]}, ()), "initial_observation"),
+        (Feedback(0, {"k": [1]}), "content"),
+        (PolicyContext({"k": [1]}, None, {}, {}, 0), "observation_space"),
+        (PolicyContext(None, None, {"k": [1]}, {}, 0), "metadata"),
+    ],
+)
+def test_changing_what_was_read_leaves_the_value_as_it_was(value, field):
+    getattr(value, field)["k"].append(2)
+    assert getattr(value, field) == {"k": [1]}

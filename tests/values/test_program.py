@@ -103,3 +103,9 @@ def test_a_skill_needs_its_page(folder):
         AgentSkill.from_directory(folder)
     (folder / "SKILL.md").touch()
     assert AgentSkill.from_directory(folder).name == "p"
+
+
+def test_a_program_takes_text_and_names_anything_else():
+    assert Program({"policy.py": "é"}) == Program({"policy.py": "é".encode()})
+    with pytest.raises(ProgramSourceError, match="text or bytes, not a int"):
+        Program({"policy.py": 3})

@@ -116,7 +116,7 @@ def _object_check(hint: Any) -> Check | None:
     if origin is Annotated and callable(parts[-1]):
         return parts[-1]  # type: ignore[no-any-return]
     if origin is Callable:
-        return instance_of(Callable)  # type: ignore[arg-type]
+        return instance_of(Callable)
     if origin is tuple and dataclasses.is_dataclass(parts[0]):
         return tuple_of(parts[0])  # type: ignore[arg-type]
     if origin is Union and parts[1:] == (NoneType,) and (check := _object_check(parts[0])):

@@ -53,7 +53,7 @@ class _ArtifactOnDisk(Artifact):
         self._stored, self._store = stored, store
 
     @property
-    def content(self) -> bytes:  # type: ignore[override]
+    def content(self) -> bytes:
         return self._store.get(self._stored.sha256)
 
     @property

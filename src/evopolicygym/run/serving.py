@@ -27,10 +27,10 @@ class Serving:
     def serve(self, warden: WardenLink, on_tick: Callable[[bool], None]) -> Exit:
         """`on_tick` is called often, and told whether a request was just answered."""
         while True:
-            ready = wait([warden, self._server], _TICK_SECONDS)  # type: ignore[list-item]
-            if warden in ready and (exit := self._hear(warden)):
+            ready = wait([warden.fileno(), self._server.fileno()], _TICK_SECONDS)
+            if warden.fileno() in ready and (exit := self._hear(warden)):
                 return exit
-            if answering := self._server in ready:
+            if answering := self._server.fileno() in ready:
                 self._server.answer_next(partial(protocol.answer, self._session))
             on_tick(answering)
 

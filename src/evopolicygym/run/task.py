@@ -143,14 +143,14 @@ def _selection(config: RunConfig) -> str:
     if not config.validation or config.blind:
         return "Name one Submission."
     return (
-        f"Name up to {config.validation.max_candidates} Submissions: the Host keeps the one that does best on "
-        f"{config.validation.episodes_per_candidate} private Episodes."
+        f"Name up to {config.validation.max_candidates} Submissions: the Host keeps the one that does best "
+        f"on {config.validation.episodes_per_candidate} private Episodes."
     )
 
 
 def _fields(spec: BenchmarkSpec) -> str:
     """The spec's values as JSON, and the sentences among its metadata as prose."""
-    prose = {name: text for name, text in spec.metadata.items() if is_prose(text)}
+    prose = {name: str(text) for name, text in spec.metadata.items() if is_prose(text)}
     values = {
         "observation_space": spec.observation_space,
         "action_space": spec.action_space,

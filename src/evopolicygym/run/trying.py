@@ -92,7 +92,7 @@ class _Episode:
 
 def _whole_episodes(record: Record, submission: SubmissionPublished, benchmark: Benchmark) -> list[_Episode]:
     artifacts = {artifact.name: artifact for artifact in record.retained(submission)}
-    evaluation, found = submission.evaluation, []
+    evaluation, found = submission.evaluation, list[_Episode]()
     recorded = zip(
         submission.episode_indices, evaluation.episodes, record.trajectories(evaluation), strict=True
     )

@@ -6,7 +6,7 @@ import struct
 from random import Random
 from typing import Any
 
-from ..policy import PolicyValue, TensorValue
+from ..policy import TensorValue
 from .model import Array, Container, Discrete, Space, Text
 
 _CODES = {"bool": "?", "float16": "e", "float32": "f", "float64": "d"} | {
@@ -19,7 +19,7 @@ _LONGEST_TEXT = 32
 _ROUNDING = 1e-6  # a float is rounded to its space's dtype before an Environment compares it
 
 
-def draw(space: Space, rng: Random, actions: Space) -> PolicyValue:
+def draw(space: Space, rng: Random, actions: Space) -> Any:
     """An observation as a Policy would get it. `ValueError` if the space does not say how."""
     try:
         return _draw(space, rng, actions)
@@ -30,8 +30,10 @@ def draw(space: Space, rng: Random, actions: Space) -> PolicyValue:
 def _draw(space: Space, rng: Random, actions: Space) -> Any:
     match space:
         case Container():
-            legal = {actions.legal: _all_actions(actions)} if actions.legal in space.parts else {}
-            parts = {key: legal.get(key) or _draw(part, rng, actions) for key, part in space.parts.items()}
+            parts = {
+                key: _all_actions(actions) if key == actions.legal else _draw(part, rng, actions)
+                for key, part in space.parts.items()
+            }
             return parts if space.named else tuple(parts.values())
         case Array(tensor=True):
             return _tensor(space, rng)

@@ -91,7 +91,7 @@ class SandboxExecution(Checked):
             *paths.python_roots(import_paths(("evopolicygym", "msgpack", *policy_packages(self)))),
             *paths.tool_roots(),
         ]
-        for granted in (*self.granted_paths, *readable, *always):
+        for granted in (*self.granted_paths, *readable, *map(str, always)):
             if record.is_relative_to(os.path.realpath(granted)):
                 raise ConfigError(
                     f"confined code may read {granted}, and the record lies in it, as other Runs may; "
