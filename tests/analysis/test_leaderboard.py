@@ -119,11 +119,15 @@ def test_weaker_confinement_is_always_shown(execution, weakness, words, tmp_path
 
 
 @pytest.mark.parametrize(
-    ("field", "words"),
-    [({"driven": True}, "caller was not confined"), ({"same_episode": True}, "Nothing was held out")],
+    ("event", "field", "words"),
+    [
+        ("run_started", {"driven": True}, "caller was not confined"),
+        ("benchmark_checked", {"same_episode": True}, "Nothing was held out"),
+        ("benchmark_checked", {"repeats": False}, "no score can be verified"),
+    ],
 )
-def test_what_the_record_says_against_its_score_is_always_shown(field, words, tmp_path):
-    assert shown_everywhere(rewritten(copy_of(cartpole(), tmp_path / "run"), "run_started", **field), words)
+def test_what_the_record_says_against_its_score_is_always_shown(event, field, words, tmp_path):
+    assert shown_everywhere(rewritten(copy_of(cartpole(), tmp_path / "run"), event, **field), words)
 
 
 def test_a_driven_run_is_never_pooled(tmp_path):
