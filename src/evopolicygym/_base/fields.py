@@ -66,7 +66,7 @@ class Checked:
     def __post_init__(self) -> None:
         fields = vars(self)
         for field, name, check in _checks(type(self)):  # type: ignore[arg-type]
-            fields[field] = check(fields[field], name)
+            fields[field] = check(getattr(self, field), name)  # a decoder leaves defaults on the class
 
 
 def unchecked(kind: Any, **fields: object) -> Any:
