@@ -24,11 +24,13 @@ def python_command(module: str, *flags: str) -> list[str]:
 class Child:
     """A process group that dies with this process. Its module's `main()` begins with `join_parent()`."""
 
-    def __init__(self, module: str, output: int | IO[bytes]) -> None:
+    def __init__(self, module: str, output: int | IO[bytes], python: str | None = None) -> None:
+        """Another `python` uses its own copy of this package, and its own import path."""
+        own = [python, "-P", "-c", f"from evopolicygym.{module} import main; main()"] if python else None
         ours, theirs = socket.socketpair()
         with theirs:
             self.process = subprocess.Popen(
-                [*python_command(module), str(theirs.fileno())],
+                [*(own or python_command(module)), str(theirs.fileno())],
                 stdin=subprocess.PIPE,
                 stdout=output,
                 stderr=output,
@@ -38,7 +40,7 @@ class Child:
         self.connection = keep_from_forks(Connection(ours.detach()))
         assert self.process.stdin
         keep_from_forks(self.process.stdin)
-        self.connection.send(sys.path)
+        self.connection.send(None if python else sys.path)
 
     def ending(self) -> str:
         """Wait for its end, and put that in words."""
@@ -56,5 +58,5 @@ def join_parent() -> Connection:
     die_with_writer(0, -os.getpid())
     connection = Connection(int(sys.argv[1]))
     os.set_inheritable(connection.fileno(), False)
-    sys.path[:] = connection.recv()
+    sys.path[:] = connection.recv() or sys.path
     return connection

@@ -48,7 +48,9 @@ def write_minari(
             _log.warning("Not Gymnasium's, so not for Minari: %s", plain(row.benchmark))
             continue
         require_same_spec(record, benchmark)
-        name = names.setdefault(row.benchmark, _name(row.benchmark, names))
+        # Under another disguise, the same entries mean other things.
+        label = row.benchmark if row.task is None else f"{row.benchmark} task {row.task}"
+        name = names.setdefault(label, _name(label, names))
         for evaluation in source.evaluations(record):
             id = f"evopolicygym/{name}/{_SPLITS[evaluation.stage]}-v0"
             shared = keys | {"submission_id": evaluation.submission_id, "held_out": is_held_out(evaluation)}
