@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .._base.children import Child, ending, join_parent
+from .._base.children import Child, join_parent
+from .._base.endings import ending
 from .._base.version import __version__
 from ..authoring import BenchmarkSpec
 from ..catalog import load_benchmark
