@@ -56,13 +56,13 @@ LOGS = {
 def test_each_tools_log_reads_the_same(tool, tmp_path):
     (log := tmp_path / "log").write_text("".join(f"{json.dumps(event)}\n" for event in LOGS[tool]))
     expected = [("message", "Let me look.", ""), ("call", "ls", "shell"), ("result", "a", "")]
-    assert list(read_transcript(log)) == expected
+    assert [entry[:3] for entry in read_transcript(log)] == expected
 
 
 def test_other_lines_stay_and_a_flood_keeps_its_ends(tmp_path):
     odd = b'plain \xff\n{"type": "new"}\n{"cut\n' + b'{"a":' * 5000 + b"\n"
     (log := tmp_path / "log").write_bytes(odd)
-    assert list(read_transcript(log)) == [("output", odd.decode(errors="replace"), "")]
+    assert [entry[:3] for entry in read_transcript(log)] == [("output", odd.decode(errors="replace"), "")]
     log.write_text("first\n" + "x" * 10**6 + "\nlast\n")
     assert [e.text for e in read_transcript(log, 100)] == [
         "first",

@@ -41,7 +41,12 @@ def _entries(lines: Iterable[bytes]) -> Iterator[Entry]:
         elif kind == "piece":
             yield Entry("message", "".join(entry.text for entry in group))
         else:
-            yield from (entry for entry in group if entry.text.strip() or entry.tool)
+            yield from (entry for entry in group if entry.text.strip() or entry.tool or _answers(entry))
+
+
+def _answers(entry: Entry) -> bool:
+    """Even an empty answer shows that its call is over."""
+    return entry.kind == "result" and bool(entry.id)
 
 
 def _line(line: bytes) -> list[Entry]:

@@ -1,4 +1,4 @@
-"""Runs as data sets: tables, edit histories, and trajectories for Minari."""
+"""Runs as data sets: tables, edit histories, chats, and trajectories for Minari."""
 
 import importlib.util
 import sys
@@ -14,13 +14,16 @@ from ..authoring.contract import Benchmark
 from ..errors import ConfigError, EvoPolicyGymError, suggestion
 from ..record import Record
 from ..run.installed import installed_benchmark
+from .chats import write_chats
 from .histories import write_histories
 from .source import Source
 from .tables import write_csv, write_parquet
 
 __all__ = ["Format", "export"]
 
-type Format = Literal["csv", "parquet", "jsonl", "minari"]
+type Format = Literal["csv", "parquet", "jsonl", "chat", "minari"]
+
+_WRITERS = {"csv": write_csv, "parquet": write_parquet, "jsonl": write_histories, "chat": write_chats}
 
 
 def export(
@@ -58,7 +61,7 @@ def export(
             from .trajectories import write_minari
 
             written |= write_minari(source, partial, benchmark_of, progress)
-        for name, write in (("csv", write_csv), ("parquet", write_parquet), ("jsonl", write_histories)):
+        for name, write in _WRITERS.items():
             if name in formats:
                 written |= write(source, partial)
     return written

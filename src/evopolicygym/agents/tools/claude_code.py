@@ -184,9 +184,10 @@ def _block(block: Any) -> Entry:
         case {"type": "thinking", "thinking": text}:
             return Entry("thinking", readable(text))
         case {"type": "tool_use", "name": str(tool), "input": arguments}:
-            return call(tool, arguments)
+            return call(tool, arguments, block.get("id"))
         case {"type": "tool_result"}:
-            return Entry("error" if block.get("is_error") else "result", readable(block.get("content")))
+            text, id = readable(block.get("content")), readable(block.get("tool_use_id"))
+            return Entry("error" if block.get("is_error") else "result", text, id=id)
     return Entry("message", readable(block))
 
 

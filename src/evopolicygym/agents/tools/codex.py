@@ -160,9 +160,9 @@ def _with_key(url: str) -> dict[str, str]:
 def entries(event: dict[str, Any]) -> list[Entry] | None:
     match event:
         case {"type": "item.started", "item": {"type": "command_execution", "command": command}}:
-            return [Entry("call", readable(command), "shell")]
+            return [call("shell", {"command": command}, event["item"].get("id"))]
         case {"type": "item.completed", "item": dict(item)}:
-            return [_item(item)]
+            return [_item(item)._replace(id=readable(item.get("id")))]
         case {"type": "thread.started" | "turn.started" | "turn.completed" | "item.started" | "item.updated"}:
             return []
     return None

@@ -139,9 +139,9 @@ def entries(event: dict[str, Any]) -> list[Entry] | None:
         case {"type": "init"} | {"type": "result", "status": "success"}:
             return []
         case {"type": "tool_use", "tool_name": str(tool), "parameters": arguments}:
-            return [call(tool, arguments)]
-        case {"type": "tool_result", "tool_id": _}:
-            return [answer(event.get("output"), event.get("error"))]
+            return [call(tool, arguments, event.get("tool_id"))]
+        case {"type": "tool_result", "tool_id": id}:
+            return [answer(event.get("output"), event.get("error"), id)]
         case {"role": "assistant", "delta": True, "content": str(text)}:
             return [Entry("piece", text)]  # joined with its neighbours
     return None

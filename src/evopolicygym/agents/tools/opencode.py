@@ -159,7 +159,8 @@ def _settings(providers: dict[str, Any]) -> bytes:
 def entries(event: dict[str, Any]) -> list[Entry] | None:
     match event:
         case {"type": "tool_use", "part": {"tool": str(tool), "state": dict(state)}}:
-            return [call(tool, state.get("input")), answer(state.get("output"), state.get("error"))]
+            id = event["part"].get("callID", tool)
+            return [call(tool, state.get("input"), id), answer(state.get("output"), state.get("error"), id)]
         case {"type": "text" | "reasoning" as kind, "part": {"text": text}}:
             return [Entry("message" if kind == "text" else "thinking", readable(text))]
         case {"type": "step_start" | "step_finish"}:

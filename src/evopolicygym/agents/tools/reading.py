@@ -16,6 +16,10 @@ class Entry(NamedTuple):
     kind: Literal["message", "thinking", "call", "result", "error", "output", "prompt", "piece", "gap"]
     text: str
     tool: str = ""
+    id: str = ""
+    """What a call shares with its answer."""
+    arguments: Any = None
+    """Of a call, as they were given."""
 
 
 def json_lines(path: Path) -> Iterator[dict[str, Any]]:
@@ -47,7 +51,8 @@ def chat_entries(event: dict[str, Any]) -> list[Entry] | None:
         case {"role": "assistant"}:
             return [Entry("message", readable(event.get("content")))]
         case {"role": "tool" | "user" | "system" | "exit" as role, "content": text}:
-            return [Entry("prompt" if role in ("user", "system") else "result", readable(text))]
+            id = readable(event.get("tool_call_id"))
+            return [Entry("prompt" if role in ("user", "system") else "result", readable(text), id=id)]
         case {"role": "meta"}:
             return []
         case {"type": "error", "message": why} | {"type": "error" | "turn.failed", "error": why}:
@@ -58,17 +63,17 @@ def chat_entries(event: dict[str, Any]) -> list[Entry] | None:
 def _chat_call(made: Any) -> Entry:
     match made:
         case {"function": {"name": str(tool), "arguments": str(arguments)}}:
-            return call(tool, msgspec.json.decode(arguments))
+            return call(tool, msgspec.json.decode(arguments), made.get("id"))
     return Entry("message", readable(made))
 
 
-def call(tool: str, arguments: Any) -> Entry:
+def call(tool: str, arguments: Any, id: Any = None) -> Entry:
     command = arguments.get("command") if isinstance(arguments, dict) else None
-    return Entry("call", readable(command or arguments), tool)
+    return Entry("call", readable(command or arguments), tool, readable(id), arguments)
 
 
-def answer(output: Any, error: Any) -> Entry:
-    return Entry("error", readable(error)) if error else Entry("result", readable(output))
+def answer(output: Any, error: Any, id: Any = None) -> Entry:
+    return Entry("error" if error else "result", readable(error or output), id=readable(id))
 
 
 def readable(value: Any) -> str:

@@ -14,9 +14,9 @@ from ..trust import benchmark_of, benchmark_options
     "--format",
     "formats",
     multiple=True,
-    type=click.Choice(["csv", "parquet", "jsonl", "minari"], case_sensitive=False),
+    type=click.Choice(["csv", "parquet", "jsonl", "chat", "minari"], case_sensitive=False),
     default=["csv", "jsonl"],
-    help="Tables, edit histories or trajectories. Repeat it for several.",
+    help="Tables, edit histories, chats or trajectories. Repeat it for several.",
 )
 @click.option("--training-only", is_flag=True, help="Leave out the Episodes of Validation and Assessment.")
 @click.option(
@@ -25,7 +25,7 @@ from ..trust import benchmark_of, benchmark_options
 @benchmark_options
 @json_option
 def command(folder: Path, out: Path, formats: Any, as_json: bool, **given: Any) -> None:
-    """Write Runs as tables, edit histories or Minari data sets.
+    """Write Runs as tables, edit histories, chats or Minari data sets.
 
     FOLDER is a record, an Experiment's folder, or any folder of records. Held-out Episodes are
     marked. Seeds and the folders of this machine stay out.
