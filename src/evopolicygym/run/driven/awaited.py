@@ -94,6 +94,7 @@ class AsyncDrivenRun:
     restore = _awaited(DrivenRun.restore)
     attach = _awaited(DrivenRun.attach)
     finish = _awaited(DrivenRun.finish)
+    conclude = _awaited(DrivenRun.conclude)
     cancel = _awaited(DrivenRun.cancel)
     __aexit__ = _awaited(DrivenRun.__exit__)
 

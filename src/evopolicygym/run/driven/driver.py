@@ -93,11 +93,14 @@ class DrivenRun:
         )
 
     def read(self, path: StrPath) -> str:
-        return self._call("read", {"path": str(path)}, lambda: self.read_bytes(path).decode(errors="replace"))
+        return self._call(
+            "read",
+            {"path": str(path)},
+            lambda: files.read_file(self.workspace, path).decode(errors="replace"),
+        )
 
     def read_bytes(self, path: StrPath) -> bytes:
-        with self._turn():
-            return files.read_file(self.workspace, path)
+        return self._call("read", {"path": str(path)}, lambda: files.read_file(self.workspace, path))
 
     def shell(self, command: str, timeout: float = 60) -> CommandResult:
         """Run a command in the workspace, confined as an Agent is. What it leaves running is ended."""
@@ -158,7 +161,28 @@ class DrivenRun:
             if names or (state.submissions and self._open):
                 names = names or list(host_candidates(state))
                 self._call("finish", {"ids": names}, lambda: self._session.finish(names))
-            return self._conclude()
+            return self.conclude()
+
+    def conclude(self) -> RunResult:
+        """End the Run as leaving the block does: without candidates, the Host picks."""
+        with self._lock:
+            if self.result:
+                return self.result
+            if self._closed:
+                raise SessionError("session_closed", "The Run was cancelled.")
+            host, state, self._closed = self._host, self._host.state, True
+            try:
+                exit = Exit(0, timed_out=state.agent_seconds_left() <= 0)
+                ended = ending(state, self._session.fault, exit, AgentReport(usage=self._usage), "")
+                seconds = state.attempts[-1].seconds_at(time.monotonic_ns())
+                host.recorder.append(
+                    events.AgentEnded(ended.reason, ended.cause, None, seconds, ended.report)
+                )
+                host.end()
+                self.result = host.record.result() if self._kept else host.record.result(math.inf)
+            finally:
+                self._release()
+            return self.result
 
     def cancel(self) -> None:
         """End the Run's processes now, from any thread. A record that is kept can be closed with `resume`."""
@@ -174,7 +198,7 @@ class DrivenRun:
         if kind:
             self.cancel()
         elif not self._host.stages.cancel.is_set():
-            self._conclude()
+            self.conclude()
 
     @property
     def _open(self) -> bool:
@@ -198,28 +222,8 @@ class DrivenRun:
             except SessionError as refused:
                 self._transcript.note(tool, arguments, f"{refused.code}: {refused}")
                 raise
-            self._transcript.note(tool, arguments, "Done." if answer is None else answer)
+            self._transcript.note(tool, arguments, answer)
             return answer
-
-    def _conclude(self) -> RunResult:
-        with self._lock:
-            if self.result:
-                return self.result
-            if self._closed:
-                raise SessionError("session_closed", "The Run was cancelled.")
-            host, state, self._closed = self._host, self._host.state, True
-            try:
-                exit = Exit(0, timed_out=state.agent_seconds_left() <= 0)
-                ended = ending(state, self._session.fault, exit, AgentReport(usage=self._usage), "")
-                seconds = state.attempts[-1].seconds_at(time.monotonic_ns())
-                host.recorder.append(
-                    events.AgentEnded(ended.reason, ended.cause, None, seconds, ended.report)
-                )
-                host.end()
-                self.result = host.record.result() if self._kept else host.record.result(math.inf)
-            finally:
-                self._release()
-            return self.result
 
 
 def _checked(program: Program | None) -> Program | None:

@@ -64,13 +64,13 @@ class Shell:
             exit = serving.serve(warden, lambda answered: raise_if_cancelled(host.stages.cancel))
         if exit.obstacle:
             raise AgentRunError(exit.obstacle)
-        output = _bounded(log.read_bytes())
+        output = bounded(log.read_bytes())
         if exit.status is None:
             return CommandResult(124, f"{output}\n[ended after {seconds:g} s]".lstrip("\n"), timed_out=True)
         return CommandResult(exit.status if exit.status >= 0 else 128 - exit.status, output)
 
 
-def _bounded(output: bytes) -> str:
+def bounded(output: bytes) -> str:
     if len(output) > OUTPUT_BYTES:
         half = OUTPUT_BYTES // 2
         output = output[:half] + b"\n[the middle of the output is left out]\n" + output[-half:]

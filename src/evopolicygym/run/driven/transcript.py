@@ -29,8 +29,9 @@ class Transcript:
             "content": "",
             "tool_calls": [{"id": id, "type": "function", "function": function}],
         }
-        text = answer if isinstance(answer, str) else msgspec.json.encode(answer).decode()
-        self._append("stdout.log", [call, {"role": "tool", "tool_call_id": id, "content": _plain(text)}])
+        self._append(
+            "stdout.log", [call, {"role": "tool", "tool_call_id": id, "content": _plain(as_text(answer))}]
+        )
 
     def attach(self, messages: Iterable[Mapping[str, Any]]) -> None:
         try:
@@ -45,6 +46,17 @@ class Transcript:
         lines = msgspec.json.Encoder().encode_lines(messages)
         with (self._folder / name).open("ab") as file:
             file.write(lines)
+
+
+def as_text(answer: object) -> str:
+    match answer:
+        case None:
+            return "Done."
+        case str():
+            return answer
+        case bytes():
+            return f"[{len(answer):,} bytes]"
+    return msgspec.json.encode(answer).decode()
 
 
 def _plain(value: object) -> object:
