@@ -56,7 +56,8 @@ def test_the_simulator_stays_hidden_in_granted_and_given_folders(tmp_path, sourc
 )
 def test_a_key_in_a_command_line_is_stored_nowhere_and_the_run_resumes(tmp_path, monkeypatch, name, passed):
     monkeypatch.setenv(name, key := "sk-0123456789abcdefghijklmnop")
-    line = f"echo {key}; mkdir -p analysis/{key}; touch analysis/{key}/x{key}; test -e analysis/go || exit 1; {SUBMIT}"
+    litter = f"echo {key}; mkdir -p analysis/{key}; touch analysis/{key}/x{key}"
+    line = f"{litter}; test -e analysis/go || exit 1; {SUBMIT}"
     origin = Origin(command=line, agent_options={"inherited_environment": [name] if passed else []})
     config = simple_config(2, 0, 1)
     run(program(), Till(), agent=named_agent(origin), record_to=tmp_path, config=config, origin=origin)

@@ -80,7 +80,8 @@ def test_status_answers_during_a_submission_and_stays_short(tmp_path):
     script = """
         for _ in range(12): submit(1)
         write("return 2")
-        client = subprocess.Popen("evopolicygym-session submit --episodes 0:2 --note 'pay more' >/dev/null", shell=True)
+        line = "evopolicygym-session submit --episodes 0:2 --note 'pay more' >/dev/null"
+        client = subprocess.Popen(line, shell=True)
         while not (status := request("status")["result"])["playing"]: time.sleep(0.01)
         Path("analysis/seen").touch()
         say([status, request("status", all=True)["result"]["submissions"]])
