@@ -113,8 +113,8 @@ def test_environment_time_is_free():
 
 def test_the_tail_of_the_output_survives_a_flood_and_a_kill():
     body = "for n in range(1000): print('x' * 5000)\nprint('last words', end='')\nimport os; os._exit(0)"
-    output = play(body).episodes[0].output
-    assert output.endswith("x\nlast words") and len(output) == 4096
+    assert play(body).episodes[0].output == "last words"  # no line is cut
+    assert play("print('x' * 5000, end=''); return 1", Till(steps=1)).episodes[0].output == "x" * 4096
 
 
 def test_the_context_holds_the_spec_and_a_seed():

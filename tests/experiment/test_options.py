@@ -1,8 +1,11 @@
 """Blind twins, private numbers, keys and another interpreter in an Experiment's file."""
 
+import os
 import site
+import subprocess
 import sys
 import venv
+from contextlib import suppress
 
 import pytest
 
@@ -59,3 +62,22 @@ def test_a_benchmark_can_have_an_interpreter_of_its_own(tmp_path, furnish):
     (row,) = run_experiment(file, tmp_path / "out").runs
     assert row.status == "finished" and row.score > row.random_score
     assert not plan_experiment(file, tmp_path / "out").runs
+
+
+def test_a_terminal_shows_the_runs_under_way_in_one_table(tmp_path, furnish):
+    (furnish(tmp_path) / "gate" / "shut").touch()
+    agent = f'command = "sh agent.sh digit {tmp_path}/gate"\nsandbox.writable_paths = ["gate"]\n'
+    write(tmp_path, f'benchmarks = ["games.py:guess"]\nrepeats = 2\n{SMALL}[agents.slow]\n{agent}')
+    ours, theirs = os.openpty()
+    command = [sys.executable, "-m", "evopolicygym", "experiment", "e.toml", "--out", "out", "--jobs", "2"]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.DEVNULL, stderr=theirs) as experiment:
+        os.close(theirs)
+        screen = ""
+        while screen.rpartition("\x1b[J")[2].count("spent 1/2") < 2:
+            screen += os.read(ours, 2**16).decode()
+        (tmp_path / "gate" / "shut").unlink()
+        with suppress(OSError):  # the terminal has closed
+            while os.read(ours, 2**16):
+                pass
+    os.close(ours)
+    assert experiment.returncode == 0 and not list(tmp_path.rglob("*.status"))

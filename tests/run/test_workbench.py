@@ -143,3 +143,22 @@ def test_images_come_as_a_sheet_and_the_first_traces_stay_whole():
         assert sheet.getpixel((sheet.width - 9, sheet.height - 9)) == (44, 44, 44)
         assert session.try_program().episode_indices == [0, 1]
         assert json.loads(session.read("feedback/latest.json"))["submission_id"] == FIRST
+
+
+def test_each_episode_has_a_bounded_log_of_whole_lines(tmp_path):
+    script = """
+        write("for n in range(40_000): print('line', n)\\nreturn 1")
+        submit("1,3")
+        write("return 1")
+        submit(1)
+    """
+    small_run(tmp_path, script, Till(steps=1))
+    folder = tmp_path / "workspace/feedback/submissions" / FIRST
+    episodes = json.loads((folder / "feedback.json").read_text())["episodes"]
+    assert [episode["log"] for episode in episodes] == ["logs/episode-1.log", "logs/episode-3.log"]
+    log = (folder / episodes[1]["log"]).read_text()
+    assert 2**18 - 20 < len(log) <= 2**18 and log.endswith(episodes[1]["output"])
+    lines = log.splitlines()
+    assert lines == [f"line {n}" for n in range(40_000 - len(lines), 40_000)]
+    assert episodes[1]["output"].startswith("line ") and len(episodes[1]["output"]) <= 400
+    assert not (folder.with_name("submission-000002") / "logs").exists()

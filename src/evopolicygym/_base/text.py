@@ -16,3 +16,10 @@ def not_a_formula(text: str) -> str:
     """A cell that a spreadsheet shows as text."""
     line = one_line(text)
     return f"'{line}" if line.startswith(("=", "+", "-", "@")) else line
+
+
+def last_lines(text: str, most: int) -> str:
+    """At most this many characters. No line is cut, unless the last one alone is too long."""
+    if len(text) <= most:
+        return text
+    return text[-most - 1 :].partition("\n")[2] or text[-most:]

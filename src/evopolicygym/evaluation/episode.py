@@ -29,6 +29,7 @@ class Played(NamedTuple):
     total_reward: float  # of a failed Episode too
     place: Place
     policy_seconds: float
+    log: tuple[int, int]  # its start and size in the spool
 
 
 class _Timeouts(Protocol):
@@ -102,7 +103,8 @@ class Player:
             summary = EpisodeSummary("policy_failed", None, place.steps, run.failure, run.detail, run.output)
         else:
             summary = EpisodeSummary("completed", total, place.steps, output=run.output)
-        return Played(summary, total, place, run.seconds)
+        log = self._spool.tell(), self._spool.write(run.log.encode())
+        return Played(summary, total, place, run.seconds, log)
 
     def _take_turns(
         self, environment: Environment, process: PolicyProcess, observation: bytes, writer: EpisodeWriter

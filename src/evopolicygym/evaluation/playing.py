@@ -1,8 +1,9 @@
 """Evaluations on the shared pool: what `evaluate`, Submissions, Validation and Assessment all do."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from threading import Event
 
 from .._base.fields import unchecked
@@ -29,6 +30,8 @@ class PlayedEvaluation:
     records: tuple[EpisodeRecord, ...]
     policy_seconds: tuple[float, ...]
     """The Policy's own time in each Episode. It varies, so it is no part of the result."""
+    logs: tuple[Callable[[], bytes], ...]
+    """Each reads what the Policy printed in an Episode."""
 
 
 def play_plan(
@@ -47,16 +50,19 @@ def play_plan(
                 evaluator.play(setup, tally, workers)
         for spool in tally.spools.values():
             spool.seal()
-    records = tuple(_record(planned, *tally.results[position]) for position, planned in enumerate(plan))
+    outcomes = [tally.results[position] for position in range(len(plan))]
+    records = tuple(_record(planned, *outcome) for planned, outcome in zip(plan, outcomes, strict=True))
     with trusted("Benchmark.feedback"), running_a_simulator():
         feedback = setup.benchmark.feedback(records)
         if not isinstance(feedback, Feedback):
             raise BenchmarkError(f"it returned a {type(feedback).__name__}, not a Feedback")
     spec = setup.benchmark.spec
-    episodes = [tally.results[position][0] for position in range(len(plan))]
+    episodes = [played for played, _ in outcomes]
     summaries = tuple(played.summary for played in episodes)
     result = EvaluationResult(spec.id, spec.environment_digest, setup.program.digest, feedback, summaries)
-    return PlayedEvaluation(result, records, tuple(played.policy_seconds for played in episodes))
+    seconds = tuple(played.policy_seconds for played in episodes)
+    logs = tuple(partial(spool.read, *played.log) for played, spool in outcomes)
+    return PlayedEvaluation(result, records, seconds, logs)
 
 
 @contextmanager

@@ -13,6 +13,9 @@ from .jobs import Job
 
 type Submit = Callable[[Job], Future[str | None]]
 type Scheduler = str | Cluster
+type Watch = Callable[[Mapping[str, str]], None]
+
+_WATCH_SECONDS = 0.5
 
 
 class Cluster(Protocol):
@@ -21,7 +24,7 @@ class Cluster(Protocol):
 
 
 def side_by_side(
-    jobs: Sequence[Job], submit: Submit, most: int, limits: Mapping[str, int]
+    jobs: Sequence[Job], submit: Submit, most: int, limits: Mapping[str, int], watch: Watch
 ) -> Iterator[tuple[Job, str | None]]:
     """Yield each job as it ends, with why it failed. At once go `most`, and `limits` of each Agent."""
     waiting, going = list(jobs), dict[Future[str | None], Job]()
@@ -35,7 +38,9 @@ def side_by_side(
             else:
                 held.append(job)
         waiting = held
-        for future in wait(going, return_when=FIRST_COMPLETED).done:
+        while not (done := wait(going, _WATCH_SECONDS, FIRST_COMPLETED).done):
+            watch({str(job): job.status.read() for job in going.values()})
+        for future in done:
             job = going.pop(future)
             if future.cancelled():
                 raise _scheduler_lost()

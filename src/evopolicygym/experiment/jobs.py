@@ -17,13 +17,14 @@ from ..execution.backend import Execution, policy_packages
 from ..program import Program
 from ..record import Origin, Record, RunConfig
 from ..record.experiment import Folder, Slot, Terms, read, write
-from ..run import ConsoleProgress, resume, run
+from ..run import resume, run
 from ..run.identity import stored_benchmark
 from ..run.references import InFolder
 from ..run.reopen import named_agent
 from ..run.task import task_text
 from ..skills import AgentSkill
 from .seeds import private_number, run_seed, stored_secret
+from .status import StatusFile
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -59,6 +60,10 @@ class Job:
     def log(self) -> Path:
         return self.record.with_suffix(".log")
 
+    @property
+    def status(self) -> StatusFile:
+        return StatusFile(self.record.with_suffix(".status"))
+
     def changes(self, record: Record) -> list[str]:
         """How the Run that lies in this job's place differs from the one that the job asks for."""
         if not (stored := read(self.folder.terms(self.slot), Terms)):
@@ -86,7 +91,7 @@ class Job:
                 self._set_aside()
             shared: dict[str, Any] = {
                 "execution": self.execution,
-                "observer": ConsoleProgress(),
+                "observer": self.status,
                 "references": InFolder(self.folder.references),
             }
             if has_begun(self.record):

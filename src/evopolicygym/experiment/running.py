@@ -15,7 +15,7 @@ from ..evaluation.cores import usable_cores
 from ..execution.backend import Execution
 from ..record.experiment import Folder, write
 from .definition import Experiment
-from .dispatch import Scheduler, cluster, side_by_side, this_machine
+from .dispatch import Scheduler, Watch, cluster, side_by_side, this_machine
 from .jobs import Job
 from .plan import Plan, plan_experiment
 from .seeds import keep_secret
@@ -29,13 +29,15 @@ def run_experiment(
     scheduler: Scheduler | None = None,
     execution: Execution | None = None,
     progress: Callable[[str], None] = lambda line: None,
+    watch: Watch = lambda runs: None,
 ) -> Leaderboard:
     """Do every Run of an Experiment, or of its file, that `out` lacks, and write the leaderboard there.
 
     A Run that fails stops no other, and the next call resumes it. `jobs` is how many Runs go at once: by
-    default one for each core, or all that the workers of the Dask `scheduler` take, which is an address or
-    a cluster object, whose TLS is then used. `execution` is the
-    unsafe mode, or adds to the Experiment's sandbox. `progress` is told the plan, then how each Run ends.
+    default one for each core, or all that the workers of the Dask `scheduler` take. That is an address, or a
+    cluster object, whose TLS is then used. `execution` is the unsafe mode, or adds to the Experiment's
+    sandbox. `progress` is told the plan, then how each Run ends. `watch` is told twice a second how the Runs
+    under way stand.
     """
     if jobs is not None and (type(jobs) is not int or jobs < 1):
         raise ConfigError(f"jobs must be a whole number from 1, not {jobs!r}")
@@ -45,7 +47,7 @@ def run_experiment(
         keep_secret(plan.folder, plan.experiment.seed)
         write(plan.folder.manifest, plan.manifest)
         if plan.runs:
-            _carry_out(plan, jobs, scheduler, progress)
+            _carry_out(plan, jobs, scheduler, progress, watch)
         board = leaderboard(load_runs(plan.folder.path))
         write_tables(board, plan.folder.path)
     return board
@@ -62,7 +64,9 @@ def _holding(folder: Folder) -> Iterator[None]:
         yield
 
 
-def _carry_out(plan: Plan, most: int | None, scheduler: Scheduler | None, say: Callable[[str], None]) -> None:
+def _carry_out(
+    plan: Plan, most: int | None, scheduler: Scheduler | None, say: Callable[[str], None], watch: Watch
+) -> None:
     jobs = list(plan.runs)
     limits = {label: a.max_concurrent for label, a in plan.experiment.agents.items() if a.max_concurrent}
     counts = Counter(job.entry for job in jobs)
@@ -72,7 +76,8 @@ def _carry_out(plan: Plan, most: int | None, scheduler: Scheduler | None, say: C
     cores = 1 if scheduler else max(len(usable_cores()) // most, 1) if most > 1 else None
     jobs = [dataclasses.replace(job, cores=cores) for job in jobs]
     with cluster(scheduler, say) if scheduler else this_machine(most) as submit:
-        for done, (job, failure) in enumerate(side_by_side(jobs, submit, most, limits), 1):
+        for done, (job, failure) in enumerate(side_by_side(jobs, submit, most, limits, watch), 1):
+            job.status.remove()
             say(f"[{done}/{len(jobs)}] {job}: {_outcome(job, failure)}")
 
 

@@ -22,7 +22,7 @@ class State:
 
     __slots__ = ("path", "successors", "visits")
 
-    def __init__(self, path: "Path") -> None:
+    def __init__(self, path: Path) -> None:
         self.path = path  # the shortest known
         self.successors: dict[int, State] = {}
         self.visits = 0
@@ -34,11 +34,11 @@ class Path:
     __slots__ = ("action", "before", "length", "seed", "state")
     state: State
 
-    def __init__(self, seed: int, before: "Path | None" = None, action: int = 0) -> None:
+    def __init__(self, seed: int, before: Path | None = None, action: int = 0) -> None:
         self.seed, self.before, self.action = seed, before, action
         self.length: int = before.length + 1 if before else 0
 
-    def links(self) -> list["Path"]:
+    def links(self) -> list[Path]:
         """Each step, from the first."""
         links, path = [], self
         while path.before:

@@ -236,6 +236,8 @@ class SubmissionPublished(Event):
     artifacts: tuple[StoredArtifact, ...]
     note: str = ""
     """The Agent's own reason for it."""
+    logs: tuple[StoredArtifact, ...] = ()
+    """What the Policy printed, for each Episode in which it did."""
 
 
 class CandidatesNamed(Event):

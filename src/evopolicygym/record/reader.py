@@ -82,8 +82,10 @@ class Record:
         return self.bulk(submission_id) if artifact.retention == "bulk" else self.objects
 
     def retained(self, submission: events.SubmissionPublished) -> list[events.StoredArtifact]:
-        bulk = self.bulk(submission.submission_id)
-        return [a for a in submission.artifacts if a.retention != "bulk" or bulk.path(a.sha256).exists()]
+        return [artifact for artifact in submission.artifacts if self.has(submission.submission_id, artifact)]
+
+    def has(self, submission_id: str, artifact: events.StoredArtifact) -> bool:
+        return artifact.retention != "bulk" or self.bulk(submission_id).path(artifact.sha256).exists()
 
     def agent_folder(self, attempt: int) -> Path:
         """Holds `task.md`, `stdout.log` and `stderr.log` of the Agent's start number `attempt`, from 1."""

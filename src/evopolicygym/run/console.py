@@ -31,6 +31,8 @@ class ConsoleProgress:
         self._agent_began: int | None = None
         self._cost: float | None = None
         self._terse, self._said = False, 0.0
+        self.latest = ""
+        """The line that a terminal would show now."""
 
     def on_event(self, event: RunEvent) -> None:
         fields, now = event.fields, event.monotonic_ns
@@ -43,8 +45,7 @@ class ConsoleProgress:
                 self._agent_began, self._terse = now, fields["identity"].get("name") == "optimizer"
             case "agent_working":
                 self._cost = fields["cost_usd"]
-                if self._live:
-                    self._say(self._standing(now), keep=False)
+                self._say(self._standing(now), keep=False, log=False)
             case "evaluation_progressed":
                 self._progress(fields, now)
             case "submission_published":
@@ -87,12 +88,11 @@ class ConsoleProgress:
 
     def _progress(self, fields: Fields, now: int) -> None:
         done, total = fields["done"], fields["total"]
-        if self._live or time.monotonic() - self._said > _SILENT_SECONDS:
-            parts = [self._standing(now), f"{fields['stage']} of {_named(fields['submission_id'])}"]
-            parts.append(f"Episode {min(done + 1, total)}/{total}{_failed(fields['failures'])}")
-            if fields["seconds_left"] is not None:
-                parts.append(f"about {clock(fields['seconds_left'])} left")
-            self._say("  ".join(parts), keep=False)
+        parts = [self._standing(now), f"{fields['stage']} of {_named(fields['submission_id'])}"]
+        parts.append(f"Episode {min(done + 1, total)}/{total}{_failed(fields['failures'])}")
+        if fields["seconds_left"] is not None:
+            parts.append(f"about {clock(fields['seconds_left'])} left")
+        self._say("  ".join(parts), keep=False, log=time.monotonic() - self._said > _SILENT_SECONDS)
 
     def _submitted(self, fields: Fields, now: int) -> None:
         evaluation, digest, best = fields["evaluation"], fields["program"]["digest"], self._best()
@@ -101,9 +101,9 @@ class ConsoleProgress:
         self._programs[digest] = total + count * evaluation["score"], episodes + count
         self._spent = self._budget - fields["episodes_remaining"]
         dull = self._terse and best == self._best() and time.monotonic() - self._said < _QUIET_SECONDS
-        if self._live or not dull:
-            score = f"score {evaluation['score']:.6g}{_failed(_failures(evaluation))}"
-            self._say(f"{fields['submission_id']}  {self._standing(now)}  {score}", keep=not self._terse)
+        score = f"score {evaluation['score']:.6g}{_failed(_failures(evaluation))}"
+        line = f"{fields['submission_id']}  {self._standing(now)}  {score}"
+        self._say(line, keep=not self._terse, log=not dull)
 
     def _scored(self, stage: str, name: str, evaluation: Fields) -> None:
         self._say(f"{stage} of {_named(name)}: {evaluation['score']:.6g}{_failed(_failures(evaluation))}")
@@ -122,12 +122,14 @@ class ConsoleProgress:
             parts.append(f"${self._cost:.2f}")
         return "  ".join(parts)
 
-    def _say(self, line: str, keep: bool = True) -> None:
-        self._said = time.monotonic()
-        start, end = "", "\n"
+    def _say(self, line: str, keep: bool = True, log: bool = True) -> None:
+        """A terminal writes over a line that it need not `keep`. Other streams get only those to `log`."""
+        self.latest = plain(line).strip()
         if self._live:
-            start, end = "\r\x1b[K", "\n" if keep else ""
-        print(start + plain(line).strip(), end=end, file=self._stream, flush=True)
+            print(f"\r\x1b[K{self.latest}", end="\n" if keep else "", file=self._stream, flush=True)
+        elif log:
+            self._said = time.monotonic()
+            print(self.latest, file=self._stream, flush=True)
 
 
 def clock(seconds: float) -> str:

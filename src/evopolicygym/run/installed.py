@@ -17,7 +17,9 @@ def installed_benchmark(record: Record, options: Mapping[str, Any] | None = None
     """As `recorded_benchmark`, but only a Benchmark of an installed package, with plain options."""
     started = record.state.started
     name = started.origin.benchmark or started.benchmark.id
-    recorded = started.origin.options if started.origin.benchmark else started.benchmark.environment_parameters
+    recorded = (
+        started.origin.options if started.origin.benchmark else started.benchmark.environment_parameters
+    )
     if not _INSTALLED_NAME.fullmatch(name):
         raise _refusal(f"names the code {name!r}")
     for option, value in ({} if options else recorded).items():

@@ -1,7 +1,7 @@
 """Write a Run's record. Content is made durable first, then the journal line that commits it."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from .._base.files import remove_tree, replace_file
 from .._base.json_values import pretty
@@ -53,7 +53,7 @@ class Recorder:
         return events.StoredEvaluation(result.feedback.score, result.episodes, content, trajectories)
 
     def store_artifacts(
-        self, submission_id: str, artifacts: Sequence[Artifact]
+        self, submission_id: str, artifacts: Iterable[Artifact]
     ) -> tuple[events.StoredArtifact, ...]:
         stores = {"permanent": self.record.objects, "bulk": self.record.bulk(submission_id)}
         stored = tuple(

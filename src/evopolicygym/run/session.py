@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from ..artifacts import Artifact
 from ..errors import EvaluationCancelled, EvaluationError, ProgramError, SessionError
+from ..evaluation.playing import PlayedEvaluation
 from ..program import Program
 from ..record import events
 from ..record.redaction import redact_text
@@ -13,7 +15,7 @@ from .checking import CheckResult, check
 from .recorder import Recorder, store_snapshot
 from .stages import Stages
 from .trying import TryResult, try_program
-from .workspace import Workspace
+from .workspace import Workspace, log_path
 
 
 class Session:
@@ -63,6 +65,9 @@ class Session:
             recorder.store_evaluation(played),
             recorder.store_artifacts(name, played.result.feedback.artifacts),
             note,
+            recorder.store_artifacts(
+                name, _logs(indices, played) if self.state.config.policy_details else ()
+            ),
         )
         recorder.append(submission)
         self._workspace.publish(submission)
@@ -132,3 +137,9 @@ class Session:
         if problem := self._stages.compile(program):
             raise SessionError("program_invalid", problem)
         return program
+
+
+def _logs(indices: Sequence[int], played: PlayedEvaluation) -> Iterator[Artifact]:
+    for index, read in zip(indices, played.logs, strict=True):
+        if log := read():
+            yield Artifact(log_path(index), "text/plain", log, "bulk")

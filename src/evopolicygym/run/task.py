@@ -77,6 +77,7 @@ _FEEDBACK = (
     "- `feedback/latest.json` points to the newest Feedback. Each `feedback/submissions/<id>/` has a "
     "`feedback.json`, with every Episode's outcome{details}, and any `artifacts/`.\n"
 )
+_DETAILS = " and the cause of any failure, `logs/` with the last 256 KiB that the Policy printed in each"
 _COMMANDS = {
     "submit program --episodes 0:2,4": "play indices 0, 1 and 4; --note TEXT keeps your reason",
     "check": "call act on made-up observations, and check its Actions",
@@ -91,7 +92,7 @@ _BLIND_COMMANDS = {"check": _COMMANDS["check"], "submit program --episodes 0": "
 def task_text(
     spec: BenchmarkSpec, config: RunConfig, skills: Sequence[str] = (), packages: Sequence[str] = ("numpy",)
 ) -> str:
-    details = ", the cause of any failure and the end of what it printed" if config.policy_details else ""
+    details = _DETAILS if config.policy_details else ""
     held_out = config.assessment.episodes if config.assessment else 0
     return _TEXT.format(
         best="highest" if spec.score_direction == "maximize" else "lowest",

@@ -11,16 +11,22 @@ from typing import Any
 from .._base.files import remove_tree
 from .._base.json_values import pretty, to_json
 from .._base.snapshot import ProgramLimits, capture
+from .._base.text import last_lines
 from ..program import Program
-from ..record.events import SubmissionPublished
+from ..record.events import StoredArtifact, SubmissionPublished
 from ..record.reader import Record
 
 FEEDBACK_SCHEMA = "evopolicygym/feedback/v2"
+_OUTPUT_CHARACTERS = 400
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 
 
 def feedback_path(submission_id: str) -> str:
     return f"feedback/submissions/{submission_id}/feedback.json"
+
+
+def log_path(episode_index: int) -> str:
+    return f"logs/episode-{episode_index}.log"
 
 
 class Workspace:
@@ -73,12 +79,9 @@ class Workspace:
             return
         name, folder = submission.submission_id, self._staging / submission.submission_id
         folder.mkdir()
-        retained = self._record.retained(submission)
-        for artifact in retained:
-            _link(
-                self._record.store_of(name, artifact).path(artifact.sha256),
-                folder / "artifacts" / artifact.name,
-            )
+        retained = {path: file for path, file in _files(submission).items() if self._record.has(name, file)}
+        for path, file in retained.items():
+            _link(self._record.store_of(name, file).path(file.sha256), folder / path)
         head = {
             "schema": FEEDBACK_SCHEMA,
             "submission_id": name,
@@ -91,10 +94,10 @@ class Workspace:
         )
         os.rename(folder, name, dst_dir_fd=self._submissions)
         os.rename(latest, latest.name, dst_dir_fd=self._feedback)
-        self._evict(submission, sum(artifact.size for artifact in retained if artifact.retention == "bulk"))
+        self._evict(submission, sum(file.size for file in retained.values() if file.retention == "bulk"))
 
     def _body(self, submission: SubmissionPublished) -> dict[str, Any]:
-        told = self._record.state.config.policy_details
+        told, logs = self._record.state.config.policy_details, {log.name for log in submission.logs}
         return {
             "content": to_json(self._record.content(submission.evaluation)),
             "episode_indices": submission.episode_indices,
@@ -108,7 +111,7 @@ class Workspace:
                     "steps": episode.steps,
                     "failure": episode.failure,
                     "detail": episode.detail if told else None,
-                    **({"output": episode.output} if told and episode.output else {}),
+                    **(_printed(index, episode.output, logs) if told else {}),
                 }
                 for index, episode in zip(
                     submission.episode_indices, submission.evaluation.episodes, strict=True
@@ -133,12 +136,24 @@ class Workspace:
             oldest, freed = self._bulk.popleft()
             self._bulk_bytes -= freed
             remove_tree(self._record.bulk(oldest.submission_id).folder)
-            for artifact in oldest.artifacts:
-                if artifact.retention == "bulk":
+            for path, file in _files(oldest).items():
+                if file.retention == "bulk":
                     with suppress(OSError):
-                        _unlink(self._submissions, f"{oldest.submission_id}/artifacts/{artifact.name}")
+                        _unlink(self._submissions, f"{oldest.submission_id}/{path}")
         if size:
             self._bulk.append((newest, size))
+
+
+def _files(submission: SubmissionPublished) -> dict[str, StoredArtifact]:
+    """By their paths in the Submission's folder."""
+    artifacts = {f"artifacts/{artifact.name}": artifact for artifact in submission.artifacts}
+    return artifacts | {log.name: log for log in submission.logs}
+
+
+def _printed(index: int, output: str, logs: set[str]) -> dict[str, str]:
+    if log_path(index) in logs:
+        return {"output": last_lines(output, _OUTPUT_CHARACTERS), "log": log_path(index)}
+    return {"output": output} if output else {}
 
 
 def _is_folder(path: Path) -> bool:

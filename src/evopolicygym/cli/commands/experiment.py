@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..._base.text import plain
+from ..live import LiveTable
 from ..options import execution_options
 from ..output import json_option, print_json, print_table
 
@@ -42,8 +43,9 @@ def command(file: Path, out: Path, dry_run: bool, as_json: bool, **given: Any) -
         plan = plan_experiment(file, out, execution=given["execution"], here=not given["scheduler"])
         _show_plan(plan, as_json)
         return
+    table = LiveTable()
     try:
-        board = run_experiment(file, out, progress=_say, **given)
+        board = run_experiment(file, out, progress=table.say, watch=table.show, **given)
     except KeyboardInterrupt:
         _say("\nInterrupted. The same command carries on.")
         sys.exit(130)

@@ -15,8 +15,7 @@ from ...policy import PolicyContext, copy_policy_value
 from .frames import HEADER, send
 from .seeding import seed_generators
 
-OUTPUT_TAIL_BYTES = 4096
-_OUTPUT_BYTES = 2**20
+LOG_BYTES = 2**18
 _CHECKED_HASH = (3).to_bytes(4, "little")  # PEP 552
 
 _encode = encoder()
@@ -35,17 +34,18 @@ class Output(io.RawIOBase):
         return 1
 
     def write(self, data: Any) -> int:
-        if self.written > _OUTPUT_BYTES:
-            tail = read_tail(1)
+        if self.written > 2 * LOG_BYTES:
+            tail = read_tail(1, LOG_BYTES)
             os.ftruncate(1, 0)
             self.written = os.pwrite(1, tail, 0)
             os.lseek(1, 0, os.SEEK_END)
-        self.written += os.write(1, data[-OUTPUT_TAIL_BYTES:])
+        self.written += os.write(1, data[-LOG_BYTES:])
         return len(data)
 
 
-def read_tail(file: int) -> bytes:
-    return os.pread(file, OUTPUT_TAIL_BYTES, max(0, os.fstat(file).st_size - OUTPUT_TAIL_BYTES))
+def read_tail(file: int, most: int = 4096) -> bytes:
+    size = os.fstat(file).st_size
+    return os.pread(file, min(size, most), max(0, size - most))
 
 
 def serve(requests: int, replies: int) -> None:

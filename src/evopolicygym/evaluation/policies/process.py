@@ -20,6 +20,7 @@ from ..._base.children import python_command
 from ..._base.files import remove_tree
 from ..._base.forks import keep_from_forks
 from ..._base.numerics import THREAD_VARIABLES
+from ..._base.text import last_lines
 from ..._base.wire import MAX_MESSAGE_BYTES, decode_untrusted
 from ...errors import EvaluationCancelled, EvaluationError
 from ...execution.backend import Execution, Grants, policy_packages
@@ -29,7 +30,7 @@ from ...results import PolicyFailureCode
 from ..cancelling import POLL_SECONDS, raise_if_cancelled
 from .clock import PolicyClock
 from .frames import HEADER, send
-from .guest import read_tail
+from .guest import LOG_BYTES, read_tail
 from .scratch import Scratch
 from .shortages import Shortages
 from .template import NUMBER, REAP, SPAWN, Settings
@@ -206,7 +207,8 @@ class PolicyProcess:
     def end(self) -> tuple[int, str]:
         """End the process, and return its exit code and the tail of its output."""
         try:
-            return self._template.reap(), read_tail(self._output).decode(errors="replace")
+            status, log = self._template.reap(), read_tail(self._output, LOG_BYTES)
+            return status, last_lines(log.decode(errors="replace"), LOG_BYTES - 1)
         finally:
             self._files.close()
 

@@ -9,6 +9,7 @@ from threading import Event
 from typing import Any, Literal
 
 from ..._base.endings import ending
+from ..._base.text import last_lines
 from ..._base.wire import decode_untrusted, encode
 from ...authoring.contract import BenchmarkSpec
 from ...execution.backend import Execution, policy_packages
@@ -30,8 +31,12 @@ class PolicyRun:
     process: PolicyProcess
     failure: PolicyFailureCode | None = None
     detail: str | None = None
-    output: str = ""
+    log: str = ""
     seconds: float = 0.0
+
+    @property
+    def output(self) -> str:
+        return last_lines(self.log, _TEXT_CHARACTERS)
 
 
 class LoadedProgram:
@@ -80,8 +85,8 @@ class LoadedProgram:
             failure = caught.with_traceback(None)
         finally:
             run.seconds = run.process.clock.seconds()
-            status, output = run.process.end()
-        run.output = self.sanitize(output)
+            status, log = run.process.end()
+        run.log = self._harmless(log)
         self._clean_up()
         if failure:
             run.failure, run.detail = failure.code, self._explain(failure, status)
@@ -117,9 +122,12 @@ class LoadedProgram:
         return self.sanitize(failure.detail or died).strip("\n")
 
     def sanitize(self, text: str) -> str:
-        """Bounded text with Program-relative paths and nothing that a terminal would act on."""
+        return self._harmless(text)[-_TEXT_CHARACTERS:]
+
+    def _harmless(self, text: str) -> str:
+        """With Program-relative paths, and nothing that a terminal would act on."""
         relative = text.replace(f"{self._folder}/", "").replace(self._folder, ".")
-        return _CONTROLS.sub("?", relative[-_TEXT_CHARACTERS:].replace("\r\n", "\n"))
+        return _CONTROLS.sub("?", relative.replace("\r\n", "\n"))
 
 
 def _answer(process: PolicyProcess) -> Any:
