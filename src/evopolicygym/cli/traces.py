@@ -26,9 +26,9 @@ from ..explore import (
     regression_test,
     replay,
 )
-from ..explore._noise import family_of
-from ..explore.contract import action_names
-from ..explore.regression import name_of
+from ..explore.adapter.contract import action_names
+from ..explore.saving.regression import name_of
+from ..explore.strategies.noise import family_of
 from .output import print_json, print_table
 
 _SHOWN_FAMILIES = 8

@@ -1,14 +1,14 @@
 """Search a resettable game, simulation or UI for bugs and good play, and replay what was found."""
 
-from ._replay import play, replay
-from ._search import Progress, Report, explore
-from ._shrink import shrink
+from .adapter.contract import Observation, Resettable
 from .benchmark import ExploreBenchmark
 from .config import EvolutionConfig, ExploreConfig
-from .contract import Observation, Resettable
 from .errors import AdapterError, DivergenceError, ExploreError, FormatError
-from .network import Network, infer
-from .regression import load_environment, regression_test
+from .learning.network import Network, infer
+from .playing.replay import play, replay
+from .playing.shrink import shrink
+from .saving.regression import load_environment, regression_test
+from .search.loop import Progress, Report, explore
 from .trace import Trace, TraceStep
 
 __all__ = [

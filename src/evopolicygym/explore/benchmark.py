@@ -8,10 +8,10 @@ from typing import Any
 from ..authoring import InvalidAction, SimpleBenchmark, Step
 from ..errors import ConfigError
 from ..policy import PolicyValue
-from ._runner import Runner
+from .adapter.contract import Observation, Resettable, action_names
 from .config import DT, HORIZON, ExploreConfig
-from .contract import Observation, Resettable, action_names
 from .errors import AdapterError
+from .playing.runner import Runner
 
 
 class ExploreBenchmark(SimpleBenchmark):

@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from .._fields import Checked, Count, Finite, Positive, Seconds, Seed, instance_of
 from ..errors import ConfigError
-from .contract import ActionCount
+from .adapter.contract import ActionCount
 
 DT = 1 / 60
 HORIZON = 32

@@ -7,8 +7,8 @@ import msgspec
 
 from .._fields import Checked, Seconds, Seed, instance_of, tuple_of
 from ..errors import ConfigError
-from ._files import Versioned
-from .contract import Action, Fields, Observation
+from .adapter.contract import Action, Fields, Observation
+from .versioned import Versioned
 
 
 @dataclass(frozen=True)

@@ -59,7 +59,7 @@ def command(
     """
     from ...errors import ConfigError
     from ...explore import ExploreConfig, explore
-    from ...explore.contract import action_names
+    from ...explore.adapter.contract import action_names
     from .. import traces
 
     with traces.opened(factory) as environment:

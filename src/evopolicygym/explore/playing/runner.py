@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from .._fields import unchecked
-from ..errors import ConfigError
-from .contract import MAX_ACTIONS, Observation, Resettable
-from .errors import AdapterError, ExploreError
-from .trace import Trace, TraceStep
+from ..._fields import unchecked
+from ...errors import ConfigError
+from ..adapter.contract import MAX_ACTIONS, Observation, Resettable
+from ..errors import AdapterError, ExploreError
+from ..trace import Trace, TraceStep
 
-_PACKAGE = Path(__file__).parent
+_PACKAGE = Path(__file__).parents[1]
 _borrowed: dict[int, object] = {}  # by id, so that no environment is kept alive or needs to be hashable
 
 
@@ -105,7 +105,9 @@ class Runner:
 
 def describe(error: BaseException) -> str:
     """What the user's code raised, and at which of its lines."""
-    frames = [f for f in traceback.extract_tb(error.__traceback__) if Path(f.filename).parent != _PACKAGE]
+    frames = [
+        f for f in traceback.extract_tb(error.__traceback__) if _PACKAGE not in Path(f.filename).parents
+    ]
     where = f" at {frames[-1].filename}:{frames[-1].lineno}" if frames else ""
     return f"raised {type(error).__name__}{where}: {error}"
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 
-from .._fields import finite
-from ..errors import ConfigError
-from ._runner import Runner, borrow
-from .config import DT, ExploreConfig
-from .contract import Observation, Resettable
-from .errors import DivergenceError
-from .trace import Trace
+from ..._fields import finite
+from ...errors import ConfigError
+from ..adapter.contract import Observation, Resettable
+from ..config import DT, ExploreConfig
+from ..errors import DivergenceError
+from ..trace import Trace
+from .runner import Runner, borrow
 
 TOLERANCE = 1e-6
 

@@ -2,11 +2,11 @@
 
 from random import Random
 
-from ._network_policy import probabilities
-from ._runner import Runner
-from .config import ExploreConfig
-from .network import Learner, Network
-from .trace import Trace
+from ..config import ExploreConfig
+from ..learning.network import Learner, Network
+from ..learning.policy import probabilities
+from ..playing.runner import Runner
+from ..trace import Trace
 
 _IMITATION_UPDATES = 100
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from itertools import compress, pairwise
 
-from .contract import Observation
+from ..adapter.contract import Observation
 
 SAMPLE_STEPS = 200
 _RESTLESS = 0.9  # what changes on a greater share of the steps is taken for noise

@@ -1,14 +1,13 @@
 """The memory of the default search: the states that it has seen, the rare ones, and the way to each."""
 
 import heapq
-from array import array
 from collections.abc import Hashable
 from itertools import compress, count
 from math import inf
 from operator import ne
 
-from ._noise import NoiseFilter, family_of
-from .contract import Observation
+from ..adapter.contract import Observation, look
+from .noise import NoiseFilter, family_of
 
 Labels = tuple[str, ...]
 
@@ -22,7 +21,7 @@ class State:
 
     __slots__ = ("path", "successors", "visits")
 
-    def __init__(self, path: "Path") -> None:
+    def __init__(self, path: Path) -> None:
         self.path = path  # the shortest known
         self.successors: dict[int, State] = {}
         self.visits = 0
@@ -34,11 +33,11 @@ class Path:
     __slots__ = ("action", "before", "length", "seed", "state")
     state: State
 
-    def __init__(self, seed: int, before: "Path | None" = None, action: int = 0) -> None:
+    def __init__(self, seed: int, before: Path | None = None, action: int = 0) -> None:
         self.seed, self.before, self.action = seed, before, action
         self.length: int = before.length + 1 if before else 0
 
-    def links(self) -> list["Path"]:
+    def links(self) -> list[Path]:
         """Each step, from the first."""
         links, path = [], self
         while path.before:
@@ -177,8 +176,3 @@ class Archive:
         for state in self._known.values():
             state.successors.clear()
         self._known.clear()
-
-
-def look(features: tuple[float, ...], labels: Labels, legal_actions: tuple[int, ...]) -> int:
-    """Equal for states that look the same. Features go in as bytes, because -1.0 and -2.0 have one hash."""
-    return hash((array("d", features).tobytes(), labels, legal_actions))

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import Annotated
 
-from .._fields import Checked, Count, instance_of, tuple_of
-from ..errors import ConfigError
-from ._baselines import Evolution, Strategy
-from ._coverage import CoverageGuided
-from ._replay import confirm
-from ._runner import Runner, borrow
-from ._shrink import shrink_on
-from .config import ExploreConfig
-from .contract import Resettable
-from .network import Network
-from .trace import Trace
+from ..._fields import Checked, Count, instance_of, tuple_of
+from ...errors import ConfigError
+from ..adapter.contract import Resettable
+from ..config import ExploreConfig
+from ..learning.network import Network
+from ..playing.replay import confirm
+from ..playing.runner import Runner, borrow
+from ..playing.shrink import shrink_on
+from ..strategies.baselines import Evolution, Strategy
+from ..strategies.coverage import CoverageGuided
+from ..trace import Trace
 
 _STRATEGIES = {"coverage": CoverageGuided, "random": Strategy, "evolution": Evolution}
 _STATE = attrgetter("features", "legal_actions", "coverage", "outcome")

@@ -1,6 +1,7 @@
 """What a resettable environment promises, and the Observations that it returns."""
 
 import sys
+from array import array
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Protocol, runtime_checkable
@@ -9,7 +10,7 @@ import msgspec
 import numpy as np
 from msgspec import Meta
 
-from ..errors import ConfigError
+from ...errors import ConfigError
 
 MAX_ACTIONS = 2**16
 MAX_LABELS = 64
@@ -73,7 +74,7 @@ class Observation:
         )
         try:
             checked = msgspec.convert(given, Fields)
-        except (msgspec.ValidationError, OverflowError):
+        except msgspec.ValidationError, OverflowError:
             checked = Fields(*map(_convert, _RULES, given))
         fields = self.__dict__  # built on every step: this is the quickest way past `frozen`
         fields["features"] = checked.features
@@ -135,3 +136,8 @@ def action_names(environment: object, count: int | None = None) -> tuple[str, ..
     if not isinstance(count, int | np.integer) or not 0 <= count <= MAX_ACTIONS:
         raise ConfigError(f"action_count must be an int from 1 to {MAX_ACTIONS}, not {count!r:.60}")
     return (*names[:count], *map(str, range(len(names), count)))
+
+
+def look(features: tuple[float, ...], labels: tuple[str, ...], legal_actions: tuple[int, ...]) -> int:
+    """Equal for states that look the same. Features go in as bytes, because -1.0 and -2.0 have one hash."""
+    return hash((array("d", features).tobytes(), labels, legal_actions))

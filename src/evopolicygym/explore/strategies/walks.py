@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from random import Random
 
-from ._archive import Archive, State
+from .archive import Archive, State
 
 Legal = tuple[int, ...]
 Walk = Callable[[State, Legal], int]

@@ -7,13 +7,13 @@ from hashlib import sha256
 from pathlib import PurePath
 from typing import cast
 
-from .._loading import absolute, load_object
-from ..errors import ConfigError
-from ._replay import require_trace
-from ._runner import describe
-from .contract import Resettable
-from .errors import AdapterError
-from .trace import Trace
+from ..._loading import absolute, load_object
+from ...errors import ConfigError
+from ..adapter.contract import Resettable
+from ..errors import AdapterError
+from ..playing.replay import require_trace
+from ..playing.runner import describe
+from ..trace import Trace
 
 _TEST = '''\
 """Written by evopolicygym. This test fails for as long as its actions break the environment."""

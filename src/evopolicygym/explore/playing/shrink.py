@@ -3,13 +3,12 @@
 from collections import deque
 from collections.abc import Iterator
 
-from ..errors import ConfigError
-from ._archive import look
-from ._replay import confirm, replay_on, require_trace
-from ._runner import Runner, borrow
-from .config import MAX_SHRINK_STEPS
-from .contract import Observation, Resettable
-from .trace import Trace
+from ...errors import ConfigError
+from ..adapter.contract import Observation, Resettable, look
+from ..config import MAX_SHRINK_STEPS
+from ..trace import Trace
+from .replay import confirm, replay_on, require_trace
+from .runner import Runner, borrow
 
 Actions = tuple[int, ...]
 

@@ -8,13 +8,13 @@ from math import inf
 from random import Random
 from typing import Generic, TypeVar
 
-from . import _walks
-from ._archive import Archive, Path, View
-from ._baselines import Strategy
-from ._noise import SAMPLE_STEPS, NoiseFilter
-from ._runner import Runner
-from .config import ExploreConfig
-from .contract import Observation
+from ..adapter.contract import Observation
+from ..config import ExploreConfig
+from ..playing.runner import Runner
+from . import walks
+from .archive import Archive, Path, View
+from .baselines import Strategy
+from .noise import SAMPLE_STEPS, NoiseFilter
 
 Arm = TypeVar("Arm")
 
@@ -56,7 +56,7 @@ class CoverageGuided(Strategy):
             {"reset": 2, "best": 1, "labels": 1, "contexts": 1, "states": 1, "records": 1}, self.random
         )
         self.walks = Bandit(
-            {_walks.uniform: 1, _walks.curious: 2, _walks.biased: 1, _walks.repetitive: 1, _walks.spliced: 2},
+            {walks.uniform: 1, walks.curious: 2, walks.biased: 1, walks.repetitive: 1, walks.spliced: 2},
             self.random,
         )
         self.shortcuts_tried = self.shortcuts_held = 2
@@ -139,10 +139,10 @@ class CoverageGuided(Strategy):
         """Reset, and play actions whose outcome is not known."""
         path = Path(seed)
         self.archive.add(path, self.runner.reset(seed))
-        script = _walks.scripted(self.random, iter(actions))
+        script = walks.scripted(self.random, iter(actions))
         return self._walk(path, script, len(actions), False) if actions else path
 
-    def _walk(self, path: Path, pick: _walks.Walk, length: int, go_on_after_news: bool) -> Path:
+    def _walk(self, path: Path, pick: walks.Walk, length: int, go_on_after_news: bool) -> Path:
         runner, archive = self.runner, self.archive
         observation, state, seed = runner.observations[-1], path.state, path.seed
         reward = sum([seen.reward for seen in runner.observations])

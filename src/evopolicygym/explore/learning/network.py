@@ -10,14 +10,14 @@ from typing import Any, ClassVar, Self
 import msgspec
 import numpy as np
 
-from .._fields import Checked
-from ..errors import ConfigError
-from ..program import Program
-from ._files import Versioned
-from ._network_policy import forward, probabilities
-from .config import ExploreConfig
-from .contract import Number, Observation
-from .trace import Trace
+from ..._fields import Checked
+from ...errors import ConfigError
+from ...program import Program
+from ..adapter.contract import Number, Observation
+from ..config import ExploreConfig
+from ..trace import Trace
+from ..versioned import Versioned
+from .policy import forward, probabilities
 
 Matrix = tuple[tuple[Number, ...], ...]
 
@@ -52,7 +52,7 @@ class Network(Checked, Versioned):
 
     def to_program(self) -> Program:
         """A self-contained Program that plays this network on an `ExploreBenchmark`."""
-        source = files(__package__).joinpath("_network_policy.py").read_bytes()
+        source = files(__package__).joinpath("policy.py").read_bytes()
         return Program({"policy.py": source, "network.json": self.to_json().encode()})
 
     @cached_property

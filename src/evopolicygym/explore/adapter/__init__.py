@@ -1,0 +1,1 @@
+"""What the owner of a game or UI writes and declares."""

@@ -1,0 +1,1 @@
+"""Play Episodes on an environment: once, again, or shorter."""

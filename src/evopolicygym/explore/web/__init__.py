@@ -1,0 +1,1 @@
+"""Any web page as an environment."""
