@@ -101,7 +101,7 @@ def import_advice(failure: str, *, agent: bool = False) -> str:
     return f"If {name} lies beside the Agent's script, add --allow-path with that folder.\n" if agent else ""
 
 
-def load_program(path: Path) -> Program:
+def load_program(path: Path) -> "Program":
     """A folder, the policy.py in one, or a single Python file of any other name."""
     from ..program import Program
 

@@ -60,7 +60,7 @@ def agent_origin(
     return {"agent": None, "agent_options": {"inherited_environment": variables}, "command": anchor(line)[0]}
 
 
-def host(record: Path, as_json: bool, carry_on: Callable[[], RunResult]) -> None:
+def host(record: Path, as_json: bool, carry_on: Callable[[], "RunResult"]) -> None:
     """See a Run to its end, and sum it up. The exit status is 1 when there is no final Program."""
     from ..run import Record
     from ..run.summary import run_document
@@ -88,7 +88,7 @@ def host(record: Path, as_json: bool, carry_on: Callable[[], RunResult]) -> None
         sys.exit(1)
 
 
-def _summary(result: RunResult, document: dict[str, Any], record: Path) -> list[tuple[str, str]]:
+def _summary(result: "RunResult", document: dict[str, Any], record: Path) -> list[tuple[str, str]]:
     spent = sum(submission.episodes_used for submission in result.submissions)
     rows = [
         ("Benchmark", document["benchmark"]["id"]),

@@ -81,7 +81,7 @@ def command(program: Path, benchmark: str, options: dict[str, Any], as_json: boo
         _print_result(result, loaded.spec.primary_metric)
 
 
-def _print_result(result: EvaluationResult, metric: str) -> None:
+def _print_result(result: "EvaluationResult", metric: str) -> None:
     from statistics import stdev
 
     episodes = result.episodes

@@ -58,7 +58,7 @@ def _say(text: str) -> None:
     click.echo(plain(text), err=True)
 
 
-def _show_plan(plan: Plan, as_json: bool) -> None:
+def _show_plan(plan: "Plan", as_json: bool) -> None:
     if as_json:
         runs = [slot._asdict() | {"step": step} for slot, step in plan.steps.items()]
         print_json({"runs": runs, "notes": plan.notes})
@@ -66,7 +66,7 @@ def _show_plan(plan: Plan, as_json: bool) -> None:
         click.echo(plain(str(plan)))
 
 
-def _show(board: Leaderboard, as_json: bool) -> None:
+def _show(board: "Leaderboard", as_json: bool) -> None:
     from ...experiment.tables import records, tables
 
     if as_json:
