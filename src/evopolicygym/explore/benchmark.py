@@ -8,7 +8,8 @@ from typing import Any
 from ..authoring import InvalidAction, SimpleBenchmark, Step
 from ..errors import ConfigError
 from ..policy import PolicyValue
-from .adapter.contract import Observation, Resettable, action_names
+from .adapter.actions import count_actions
+from .adapter.contract import Observation, Resettable
 from .config import DT, HORIZON, ExploreConfig
 from .errors import AdapterError
 from .playing.runner import Runner
@@ -33,9 +34,13 @@ class ExploreBenchmark(SimpleBenchmark):
         if not callable(factory):
             raise ConfigError("ExploreBenchmark takes a class or function that builds the environment")
         with closing(_Environment(factory, dt, 0)) as probe:
-            if not (names := action_names(probe.game, action_count)):
+            if probe.runner.actions.take_arguments:
+                raise ConfigError("a Policy's Action is an int, so a Benchmark cannot have action_arguments")
+            if not (count := count_actions(probe.game) if action_count is None else action_count):
                 raise ConfigError("give action_count, or give the environment action_names or action_count")
-            ExploreConfig(action_count=len(names), horizon=horizon, dt=dt)  # checks them
+            ExploreConfig(action_count=int(count), horizon=horizon, dt=dt)  # checks them
+            own = getattr(probe.game, "action_names", ())[:count]
+            names = [*own, *map(str, range(len(own), count))]
             feature_count = len(probe.runner.reset(0).features)
         defaults: dict[str, Any] = {
             "description": "Earn the most reward. Each Action is one of the observation's legal_actions.",
@@ -51,7 +56,7 @@ class ExploreBenchmark(SimpleBenchmark):
             "action_space": {
                 "type": "discrete",
                 "n": len(names),
-                "names": [*names],
+                "names": names,
                 "legal": "legal_actions",
             },
             "success": "The environment ended the Episode with the outcome 'success'.",

@@ -11,6 +11,7 @@ from .adapter.contract import ActionCount
 
 DT = 1 / 60
 HORIZON = 32
+MAX_STEPS = 100_000
 MAX_SHRINK_STEPS = 100_000
 
 Chance = Annotated[float, Meta(ge=0, le=1)]
@@ -40,9 +41,10 @@ class EvolutionConfig(Checked):
 
 @dataclass(frozen=True, kw_only=True)
 class ExploreConfig(Checked):
-    action_count: ActionCount  # action ids run from 0 to this, less one
+    action_count: ActionCount | None = None  # ids run from 0 to this, less one; None asks the environment
     horizon: Positive = HORIZON  # most actions in an Episode
-    max_steps: Positive = 100_000  # calls of `step` in the search
+    max_steps: Positive | None = MAX_STEPS  # calls of `step` in the search
+    max_seconds: Seconds | None = None  # of the search, without shrinking
     max_findings: Positive = 16
     max_shrink_steps: Count = MAX_SHRINK_STEPS  # further calls, for each finding
     dt: Seconds = DT
@@ -51,6 +53,12 @@ class ExploreConfig(Checked):
     search_seed: Seed = 2
     learning_seed: Seed = 3
     strategy: Literal["coverage", "random", "evolution"] = "coverage"
+    cover: tuple[str, ...] = ()  # Python packages whose lines guide the default strategy
     evolution: Annotated[EvolutionConfig, instance_of(EvolutionConfig)] = field(
         default_factory=EvolutionConfig
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.cover and self.strategy != "coverage":
+            raise ConfigError(f"cover guides only the 'coverage' strategy, not {self.strategy!r}")

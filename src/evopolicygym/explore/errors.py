@@ -1,6 +1,11 @@
 """The errors of a search or a replay. A bad argument or config is a `ConfigError`, as elsewhere."""
 
+import traceback
+from pathlib import Path
+
 from ..errors import EvoPolicyGymError
+
+_PACKAGE = Path(__file__).parent
 
 
 class ExploreError(EvoPolicyGymError):
@@ -20,4 +25,16 @@ class DivergenceError(ExploreError):
 
 
 class FormatError(ExploreError, ValueError):
-    """A Trace or network file is malformed, or has a field or a version that is not known."""
+    """A Trace, network or checkpoint file is malformed, or has a field or a version that is not known."""
+
+
+def describe(error: BaseException) -> str:
+    """What the user's code raised, and at which of its lines."""
+    frames = users_frames(error)
+    where = f" at {frames[-1].filename}:{frames[-1].lineno}" if frames else ""
+    return f"raised {type(error).__name__}{where}: {error}"
+
+
+def users_frames(error: BaseException) -> list[traceback.FrameSummary]:
+    frames = traceback.extract_tb(error.__traceback__)
+    return [frame for frame in frames if _PACKAGE not in Path(frame.filename).parents]

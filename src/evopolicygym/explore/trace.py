@@ -1,32 +1,49 @@
 """A Trace: a seed, the actions played from it, and all that was observed."""
 
-from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Self
+from dataclasses import dataclass, field
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 import msgspec
 
-from .._fields import Checked, Seconds, Seed, instance_of, tuple_of
+from .._fields import Checked, Count, Positive, Seconds, Seed, instance_of, tuple_of
 from ..errors import ConfigError
+from .adapter.actions import Call, Move, NamedMove, name_move
 from .adapter.contract import Action, Fields, Observation
-from .versioned import Versioned
+from .versioned import SeedText, Versioned
+
+
+class Route(NamedTuple):
+    """The way to a state, in a form that another environment object can follow."""
+
+    seed: int
+    script: tuple[NamedMove, ...]
 
 
 @dataclass(frozen=True)
 class TraceStep(Checked):
     action: Action
     observation: Annotated[Observation, instance_of(Observation)]
+    argument: str | int | None = None
+
+    @property
+    def move(self) -> Move:
+        return self.action if self.argument is None else Call(self.action, self.argument)
 
 
 @dataclass(frozen=True)
 class Trace(Checked, Versioned):
     """One Episode. Each action is legal in the observation before it."""
 
-    schema: ClassVar[str] = "evopolicygym/trace/v1"
+    schema: ClassVar[str] = "evopolicygym/trace/v2"
+    older_schemas: ClassVar[tuple[str, ...]] = ("evopolicygym/trace/v1",)  # it has only fewer fields
 
     environment_seed: Seed
     dt: Seconds
     initial: Annotated[Observation, instance_of(Observation)]
     steps: Annotated[tuple[TraceStep, ...], tuple_of(TraceStep)] = ()
+    action_names: tuple[str, ...] = field(default=(), compare=False)  # what the ids meant at the time
+    # In how many of how many replays the finding came again; None until it has been shrunk and replayed.
+    reproduced: tuple[Count, Positive] | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -39,6 +56,15 @@ class Trace(Checked, Versioned):
     @property
     def actions(self) -> tuple[int, ...]:
         return tuple(step.action for step in self.steps)
+
+    @property
+    def script(self) -> tuple[NamedMove, ...]:
+        """What `play` takes: each action's name, or else its id, paired with its argument if any."""
+        return tuple(name_move(step.move, self.action_names) for step in self.steps)
+
+    @property
+    def route(self) -> Route:
+        return Route(self.environment_seed, self.script)
 
     @property
     def observations(self) -> tuple[Observation, ...]:
@@ -55,18 +81,27 @@ class Trace(Checked, Versioned):
         return self.final.finding
 
     @property
+    def detail(self) -> str:
+        return self.final.detail
+
+    @property
+    def flaky(self) -> bool:
+        """Whether some replay did not show the finding."""
+        return self.reproduced is not None and self.reproduced[0] < self.reproduced[1]
+
+    @property
     def total_reward(self) -> float:
         return sum((step.observation.reward for step in self.steps), 0.0)
 
     def _to_document(self) -> dict[str, Any]:
-        # As a JSON number, a 64-bit seed would be rounded by JavaScript and Lua.
         return vars(self) | {"environment_seed": str(self.environment_seed)}
 
     @classmethod
     def _from_document(cls, document: dict[str, Any]) -> Self:
         stored = msgspec.convert(document, _StoredTrace)
-        steps = tuple(TraceStep(step.action, step.observation.restore()) for step in stored.steps)
-        return cls(int(stored.environment_seed), stored.dt, stored.initial.restore(), steps)
+        steps = tuple(TraceStep(s.action, s.observation.restore(), s.argument) for s in stored.steps)
+        seed, initial = int(stored.environment_seed), stored.initial.restore()
+        return cls(seed, stored.dt, initial, steps, stored.action_names, stored.reproduced)
 
 
 class _StoredObservation(Fields, array_like=False, forbid_unknown_fields=True):
@@ -77,10 +112,13 @@ class _StoredObservation(Fields, array_like=False, forbid_unknown_fields=True):
 class _StoredStep(msgspec.Struct, forbid_unknown_fields=True):
     action: int
     observation: _StoredObservation
+    argument: str | int | None = None
 
 
 class _StoredTrace(msgspec.Struct, forbid_unknown_fields=True):
-    environment_seed: Annotated[str, msgspec.Meta(pattern=r"^[0-9]{1,20}\Z")]
+    environment_seed: SeedText
     dt: float
     initial: _StoredObservation
     steps: list[_StoredStep]
+    action_names: tuple[str, ...] = ()
+    reproduced: tuple[int, int] | None = None

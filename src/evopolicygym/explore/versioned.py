@@ -1,19 +1,24 @@
-"""The versioned JSON form that Traces and networks share."""
+"""The versioned JSON form that Traces, networks and checkpoints share."""
 
 import os
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import msgspec
 
+from .._files import replace_file
 from .._json import pretty
 from .errors import FormatError
+
+# As a JSON number, a 64-bit seed would be rounded by JavaScript and Lua.
+SeedText = Annotated[str, msgspec.Meta(pattern=r"^[0-9]{1,20}\Z")]
 
 
 class Versioned:
     """A value with a JSON form, which names its `schema`. Other schemas and unknown fields are refused."""
 
     schema: ClassVar[str]
+    older_schemas: ClassVar[tuple[str, ...]] = ()
 
     def _to_document(self) -> dict[str, Any]:
         raise NotImplementedError
@@ -29,14 +34,14 @@ class Versioned:
     def from_json(cls, text: str | bytes) -> Self:
         try:
             document = msgspec.json.decode(text, type=dict[str, Any])
-            if (schema := document.pop("schema", None)) != cls.schema:
-                raise ValueError(f"its schema is {schema!r:.60}, and only {cls.schema!r} is known")
+            if (schema := document.pop("schema", None)) not in (cls.schema, *cls.older_schemas):
+                raise ValueError(f"its schema is {schema!r:.60}, and the newest known is {cls.schema!r}")
             return cls._from_document(document)
         except (ValueError, msgspec.MsgspecError, RecursionError) as error:
             raise FormatError(f"not a {cls.__name__}: {error}") from error
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        Path(path).write_text(self.to_json(), encoding="utf-8")
+        replace_file(Path(path).resolve(), self.to_json().encode())
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:

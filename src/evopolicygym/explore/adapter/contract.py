@@ -16,7 +16,7 @@ MAX_ACTIONS = 2**16
 MAX_LABELS = 64
 MAX_LABEL_LENGTH = 256
 
-Outcome = Literal["running", "success", "failure"]
+Outcome = Literal["running", "success", "failure", "ended"]
 Number = Annotated[float, Meta(ge=-sys.float_info.max, le=sys.float_info.max)]  # NaN fails both
 Action = Annotated[int, Meta(ge=0, lt=MAX_ACTIONS)]
 ActionCount = Annotated[int, Meta(ge=1, le=MAX_ACTIONS)]
@@ -32,6 +32,7 @@ class Fields(msgspec.Struct, array_like=True, gc=False):
     reward: Number
     outcome: Outcome
     finding: str
+    detail: str = ""
 
 
 _RULES = {
@@ -39,8 +40,9 @@ _RULES = {
     "legal_actions": f"a sequence of ints from 0 to {MAX_ACTIONS - 1}",
     "coverage": f"a sequence of at most {MAX_LABELS} labels, each of 1 to {MAX_LABEL_LENGTH} characters",
     "reward": "a finite number",
-    "outcome": "'running', 'success' or 'failure'",
+    "outcome": "'running', 'success', 'failure' or 'ended'",
     "finding": "text",
+    "detail": "text",
 }
 
 
@@ -53,7 +55,8 @@ class Observation:
     coverage: tuple[str, ...] = ()
     reward: float = 0.0
     outcome: Outcome = "running"
-    finding: str = ""
+    finding: str = ""  # identifies the bug
+    detail: str = ""  # all else about it, which may differ each time
 
     def __init__(
         self,
@@ -63,6 +66,7 @@ class Observation:
         reward: float = 0.0,
         outcome: Outcome = "running",
         finding: str = "",
+        detail: str = "",
     ) -> None:
         given = (
             features if type(features) is tuple else _ordered(features),
@@ -71,24 +75,31 @@ class Observation:
             reward,
             outcome,
             "" if finding is None else finding,
+            detail,
         )
         try:
             checked = msgspec.convert(given, Fields)
         except msgspec.ValidationError, OverflowError:
-            checked = Fields(*map(_convert, _RULES, given))
+            checked = Fields(*map(_convert, _RULES, given, strict=True))
         fields = self.__dict__  # built on every step: this is the quickest way past `frozen`
         fields["features"] = checked.features
         fields["legal_actions"] = legal = checked.legal_actions
         fields["coverage"] = checked.coverage
         fields["reward"] = checked.reward
         fields["outcome"] = outcome = checked.outcome
-        fields["finding"] = finding = checked.finding
+        fields["finding"] = finding = checked.finding and _storable(checked.finding)
+        fields["detail"] = checked.detail and _storable(checked.detail) if finding else ""
         if len(set(legal)) != len(legal):
             raise ConfigError(f"Observation.legal_actions names an action twice: {legal!r:.80}")
         if not legal and outcome == "running":
             raise ConfigError("a running Observation needs a legal action; else end with another outcome")
         if (outcome == "failure") != (finding != ""):
             raise ConfigError("an Observation has a finding text if, and only if, its outcome is 'failure'")
+
+
+def _storable(text: str) -> str:
+    """Half of a surrogate pair has no UTF-8 form, and would keep a finding off the disk."""
+    return text.encode(errors="backslashreplace").decode()
 
 
 def _ordered(items: Any) -> Any:
@@ -118,24 +129,17 @@ def _plain(item: Any, name: str) -> Any:
 
 @runtime_checkable
 class Resettable(Protocol):
-    """A game, simulation or UI. It may also have `action_names`, one for each id, or `action_count`."""
+    """A game, simulation or UI.
+
+    It may also have `action_names`, `action_count`, `action_arguments`, `crashes`, `repeatable` and
+    `covered_code()`. For an action that takes an argument, `step` gets that third.
+    """
 
     def reset(self, seed: int, /) -> Observation:
         """Restore all state, randomness and pending events at once. The reward is zero."""
 
     def step(self, action: int, dt: float, /) -> Observation:
         """Run one legal action, advance exactly `dt` seconds, then inspect the invariants."""
-
-
-def action_names(environment: object, count: int | None = None) -> tuple[str, ...]:
-    """A name for each action id: the environment's own, or the id as text; () if nothing gives a count."""
-    names = getattr(environment, "action_names", ())
-    if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
-        raise ConfigError(f"action_names must be a list or tuple of str, not {names!r:.60}")
-    count = getattr(environment, "action_count", len(names)) if count is None else count
-    if not isinstance(count, int | np.integer) or not 0 <= count <= MAX_ACTIONS:
-        raise ConfigError(f"action_count must be an int from 1 to {MAX_ACTIONS}, not {count!r:.60}")
-    return (*names[:count], *map(str, range(len(names), count)))
 
 
 def look(features: tuple[float, ...], labels: tuple[str, ...], legal_actions: tuple[int, ...]) -> int:

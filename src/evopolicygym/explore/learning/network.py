@@ -88,10 +88,10 @@ def infer(policy: Network, observation: Observation) -> tuple[float, ...]:
 class Learner:
     """A network in training. It imitates the actions of Traces: cross-entropy, minimized by Adam."""
 
-    def __init__(self, config: ExploreConfig, feature_count: int) -> None:
+    def __init__(self, config: ExploreConfig, feature_count: int, action_count: int) -> None:
         self._rate = config.evolution.learning_rate
         self._random = np.random.default_rng(config.learning_seed)
-        sizes = (feature_count, config.evolution.width, config.evolution.width, config.action_count)
+        sizes = (feature_count, config.evolution.width, config.evolution.width, action_count)
         self.layers = [self._random.normal(0, (a + 1) ** -0.5, (a + 1, b)) for a, b in pairwise(sizes)]
         self.layers[-1][:] = 0  # an untrained network plays uniformly
         self._moments = [np.zeros((2, *layer.shape)) for layer in self.layers]
@@ -99,7 +99,8 @@ class Learner:
         self._updates = 0
 
     def network(self) -> Network:
-        return Network(tuple(layer.tolist() for layer in self.layers))
+        layers: Any = [layer.tolist() for layer in self.layers]
+        return Network(layers)
 
     def imitate(self, traces: Sequence[Trace], updates: int) -> None:
         before = [observation for trace in traces for observation in trace.observations[:-1]]

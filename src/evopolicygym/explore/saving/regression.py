@@ -3,16 +3,14 @@
 import os
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from hashlib import sha256
 from pathlib import PurePath
-from typing import cast
 
-from ..._loading import absolute, load_object
+from ..._loading import absolute
 from ...errors import ConfigError
-from ..adapter.contract import Resettable
-from ..errors import AdapterError
-from ..playing.replay import require_trace
-from ..playing.runner import describe
+from ..adapter.actions import distinct
+from ..playing.replay import attempts, require_trace
 from ..trace import Trace
 
 _TEST = '''\
@@ -27,20 +25,8 @@ ACTIONS = [
 def test_{name}():
     # Found: {finding!a}
     environment = load_environment({reference})
-    finding = play(environment, ACTIONS, seed={seed}, dt={dt!r}).finding
-    assert not finding
-'''
-
-
-def load_environment(factory: str) -> Resettable:
-    """Call the class or function that `module:name` or `file.py:name` refers to, with no arguments."""
-    build = load_object(factory)
-    if not callable(build):
-        raise ConfigError(f"{factory} is a {type(build).__name__}; name a class or function that builds one")
-    try:
-        return cast(Resettable, build())
-    except (Exception, SystemExit) as error:
-        raise AdapterError(f"{factory}() {describe(error)}") from error
+{body}'''
+FROM_HERE = "from pathlib import Path\n\n"  # what `from_test` needs
 
 
 def name_of(finding: str) -> str:
@@ -58,18 +44,33 @@ def regression_test(
     """
     if not require_trace(trace).finding:
         raise ConfigError("the Trace does not end in a failure, so there is nothing to test")
+    if action_names:
+        trace = replace(trace, action_names=distinct(tuple(action_names)))
     source, _, name = absolute(factory).rpartition(":")
-    imports, reference = "", ascii(factory)
-    if source.endswith(".py"):  # found from the test's own place, so that it runs in any clone
-        relative = f"/{PurePath(os.path.relpath(source, directory)).as_posix()}:{name}"
-        imports, reference = "from pathlib import Path\n\n", f"str(Path(__file__).parent) + {relative!a}"
-    comments = {action: f"  # {text!a}" for action, text in enumerate(action_names) if text != str(action)}
+    in_file = source.endswith(".py")
+    body = [
+        f"finding = play(environment, ACTIONS, seed={trace.environment_seed}, dt={trace.dt!r}).finding",
+        "assert not finding",
+    ]
     return _TEST.format(
-        imports=imports,
-        actions="".join(f"    {action},{comments.get(action, '')}\n" for action in trace.actions),
+        imports=FROM_HERE if in_file else "",
+        actions="".join(f"    {move!a},\n" for move in trace.script),
         name=name_of(trace.finding),
         finding=trace.finding,
-        reference=reference,
-        seed=trace.environment_seed,
-        dt=trace.dt,
+        reference=from_test(source, directory, f":{name}") if in_file else ascii(factory),
+        body=function_body(body, trace),
     )
+
+
+def from_test(file: str, directory: str | os.PathLike[str], suffix: str = "") -> str:
+    """An expression that finds `file` from the test's own place, so that the test runs in any clone."""
+    relative = f"/{PurePath(os.path.relpath(file, directory)).as_posix()}{suffix}"
+    return f"str(Path(__file__).parent) + {relative!a}"
+
+
+def function_body(lines: list[str], trace: Trace) -> str:
+    """`lines`, in a loop if the finding does not show every time."""
+    if trace.flaky:
+        loop = f"for _ in range({attempts(trace)}):  # the bug does not show every time"
+        lines = [loop, *(f"    {line}" for line in lines)]
+    return "".join(f"    {line}\n" for line in lines)

@@ -1,18 +1,20 @@
 """The memory of the default search: the states that it has seen, the rare ones, and the way to each."""
 
 import heapq
-from collections.abc import Hashable
-from itertools import compress, count
+from collections.abc import Hashable, Sequence
+from itertools import chain, compress, count, zip_longest
 from math import inf
 from operator import ne
 
+from ..adapter.actions import Move
 from ..adapter.contract import Observation, look
 from .noise import NoiseFilter, family_of
 
-Labels = tuple[str, ...]
+type Labels = tuple[str, ...]
 
 MAX_CELLS = 2**15  # in each view; past it, the more common half is forgotten
 MAX_STATES = 2**16
+_NEW_CODE = 0.25  # the gain of a step that runs code for the first time
 _NOTHING = Observation(outcome="success")  # what comes before a reset
 
 
@@ -28,13 +30,13 @@ class State:
 
 
 class Path:
-    """A seed and actions that were really played, as a list linked from its end."""
+    """A seed and moves that were really played, as a list linked from its end."""
 
-    __slots__ = ("action", "before", "length", "seed", "state")
+    __slots__ = ("before", "length", "move", "seed", "state")
     state: State
 
-    def __init__(self, seed: int, before: Path | None = None, action: int = 0) -> None:
-        self.seed, self.before, self.action = seed, before, action
+    def __init__(self, seed: int, before: Path | None = None, move: Move = 0) -> None:
+        self.seed, self.before, self.move = seed, before, move
         self.length: int = before.length + 1 if before else 0
 
     def links(self) -> list[Path]:
@@ -45,13 +47,13 @@ class Path:
             path = path.before
         return links[::-1]
 
-    def shortcut(self) -> list[int]:
-        """Actions that should lead to the same State, by the shortest known way to each State before it."""
-        actions, path = [], self.state.path
+    def shortcut(self) -> list[Move]:
+        """Moves that should lead to the same State, by the shortest known way to each State before it."""
+        moves, path = [], self.state.path
         while path.before:
-            actions.append(path.action)
+            moves.append(path.move)
             path = path.before.state.path
-        return actions[::-1]
+        return moves[::-1]
 
 
 class Cell:
@@ -105,6 +107,9 @@ class View:
                 return cell
             heapq.heapreplace(self._queue, (now, order, key))
 
+    def rarest_cells(self, number: int) -> list[Cell]:
+        return heapq.nsmallest(number, self.cells.values(), key=Cell.commonness)
+
     def _forget(self) -> None:
         cells = self.cells
         queue = sorted((cells[key].commonness(), order, key) for _, order, key in self._queue)
@@ -113,16 +118,19 @@ class View:
 
 
 class Archive:
-    """Three views of all that was seen, and the records."""
+    """Four views of all that was seen, and the records."""
 
     def __init__(self, noise: NoiseFilter | None = None) -> None:
         self.labels = View()  # each label by itself
         self.contexts = View()  # each label that has just come, with those that stayed: a room, with the key
         self.states = View()  # whole observations
+        self.code = View()  # the code that a step ran
         self.records: dict[int, Path] = {}  # where a feature, or the reward so far, was at its most extreme
         self.gain = 0.0  # all news so far
         self.noise = noise
         self._known: dict[int, State] = {}
+        self._pieces: set[str] = set()  # of code
+        self._firsts: set[Hashable] = set()  # the keys of steps that were the first to run some piece
         self._bounds: dict[int, float] = {}  # a lowest value is kept as the highest of its negative
         self._records_set: dict[int, int] = {}
 
@@ -148,6 +156,26 @@ class Archive:
             self._see_labels(path, observation.coverage, labels, before.coverage)
         return state
 
+    def add_code(self, path: Path, ran: Sequence[frozenset[str]]) -> None:
+        """Note the code that the last step of `path` ran. `ran` has that of each step."""
+        pieces = ran[-1]
+        # To run the same code a second, fourth or eighth time may fill something that nothing shows.
+        key = (hash(pieces), ran.count(pieces).bit_length())
+        if not pieces <= self._pieces:
+            self._pieces |= pieces
+            self._firsts.add(key)
+            self.gain += _NEW_CODE
+        self.gain += self.code.see(key, "first" if key in self._firsts else "again", path)
+
+    def frontier(self, most: int) -> list[Path]:
+        """Paths to the rarest of each view and to the records. None is the start of another."""
+        views = (self.code, self.labels, self.contexts, self.states)
+        ranked = [[cell.path for cell in view.rarest_cells(most)] for view in views]
+        mixed = chain.from_iterable(zip_longest(self.records.values(), *ranked))
+        paths = dict.fromkeys(path for path in mixed if path and path.length)
+        passed = {link for path in paths for link in path.links()[:-1]}
+        return [path for path in paths if path not in passed][:most]
+
     def _see_labels(self, path: Path, labels: Labels, steady: Labels, before: Labels) -> None:
         if labels == before:
             return
@@ -161,7 +189,7 @@ class Archive:
                     self.gain += self.contexts.see((context, label), family, path)
 
     def _see_records(self, path: Path, features: tuple[float, ...], before: tuple[float, ...]) -> None:
-        for place in compress(count(), map(ne, features, before)):
+        for place in compress(count(), map(ne, features, before, strict=False)):
             rose = features[place] > before[place]
             record, value = 2 * place + rose, features[place] if rose else -features[place]
             bound = self._bounds.get(record, -inf)

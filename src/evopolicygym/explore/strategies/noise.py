@@ -25,8 +25,8 @@ class NoiseFilter:
     def __init__(self, episodes: Sequence[Sequence[Observation]]) -> None:
         steps = [step for episode in episodes for step in pairwise(episode)]
         most = _RESTLESS * len(steps)
-        features = zip(*[map(float.__ne__, a.features, b.features) for a, b in steps], strict=True)
-        changes = [sum(changed) for changed in features]
+        moved = [map(float.__ne__, a.features, b.features, strict=True) for a, b in steps]
+        changes = [sum(changed) for changed in zip(*moved, strict=True)]
         families = Counter(
             family for a, b in steps for family in set(map(family_of, set(b.coverage).difference(a.coverage)))
         )

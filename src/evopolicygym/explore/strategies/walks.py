@@ -3,21 +3,22 @@
 from collections.abc import Callable, Iterator
 from random import Random
 
+from ..adapter.actions import Move, action_of
 from .archive import Archive, State
 
-Legal = tuple[int, ...]
-Walk = Callable[[State, Legal], int]
+type Legal = tuple[int, ...]
+type Walk = Callable[[State, Legal], Move]  # a bare action gets its argument afterwards
 
 _CHOICES = 16  # most actions to weigh at one step
 
 
-def uniform(random: Random, played: list[int], archive: Archive) -> Walk:
+def uniform(random: Random, played: list[Move], archive: Archive) -> Walk:
     """What random play would find, this finds too."""
     draw = random.random
     return lambda state, legal: legal[int(draw() * len(legal))]
 
 
-def curious(random: Random, played: list[int], archive: Archive) -> Walk:
+def curious(random: Random, played: list[Move], archive: Archive) -> Walk:
     """An action not yet tried in this state, or else the one that leads where the search has been least."""
     draw = random.random
 
@@ -32,7 +33,7 @@ def curious(random: Random, played: list[int], archive: Archive) -> Walk:
     return pick
 
 
-def biased(random: Random, played: list[int], archive: Archive) -> Walk:
+def biased(random: Random, played: list[Move], archive: Archive) -> Walk:
     """Favour some actions and all but drop the rest, so that they do not undo each other (swarm testing)."""
     draw = random.random
     liking: dict[int, float] = {}
@@ -49,35 +50,35 @@ def biased(random: Random, played: list[int], archive: Archive) -> Walk:
     return pick
 
 
-def repetitive(random: Random, played: list[int], archive: Archive) -> Walk:
+def repetitive(random: Random, played: list[Move], archive: Archive) -> Walk:
     """Hold an action, or loop over the last few, for a time that is mostly short and at times very long."""
     draw = random.random
     period = left = 0
 
-    def pick(state: State, legal: Legal) -> int:
+    def pick(state: State, legal: Legal) -> Move:
         nonlocal period, left
-        if left and played[-period] in legal:
+        if left and len(played) >= period and action_of(played[-period]) in legal:
             left -= 1
             return played[-period]
         period = 1 if draw() < 0.6 else min(len(played) + 1, 2 + int(draw() * 3))
         left = int(2 * period / (1 - draw()))
-        if len(played) >= period and draw() < 0.5 and played[-period] in legal:
+        if len(played) >= period and draw() < 0.5 and action_of(played[-period]) in legal:
             return played[-period]
         return legal[int(draw() * len(legal))]
 
     return pick
 
 
-def spliced(random: Random, played: list[int], archive: Archive) -> Walk:
+def spliced(random: Random, played: list[Move], archive: Archive) -> Walk:
     """Play the ways to several records in a row, which takes many settings to their limits at once."""
     records = list(archive.records.values())
     paths = random.sample(records, min(len(records), _CHOICES))
     paths.sort(key=lambda path: path.length * random.random())  # mostly short ones first, so that more fit
-    return scripted(random, (action for path in paths for action in path.shortcut()))
+    return scripted(random, (move for path in paths for move in path.shortcut()))
 
 
-def scripted(random: Random, script: Iterator[int]) -> Walk:
+def scripted(random: Random, script: Iterator[Move]) -> Walk:
     """Play those actions of `script` that are legal, then any."""
     return lambda state, legal: next(
-        (a for a in script if a in legal), legal[int(random.random() * len(legal))]
+        (move for move in script if action_of(move) in legal), legal[int(random.random() * len(legal))]
     )
