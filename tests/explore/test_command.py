@@ -1,4 +1,6 @@
 import json
+import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -9,7 +11,7 @@ from click.testing import CliRunner
 from evopolicygym.cli.commands.explore import command
 from evopolicygym.cli.traces import replay_trace
 from evopolicygym.errors import ConfigError
-from evopolicygym.explore import AdapterError, DivergenceError, Network
+from evopolicygym.explore import AdapterError, DivergenceError, Network, Trace
 
 FINDING = 'too "high"\n../\x1b[2J {é}'
 GAME = f"""
@@ -117,5 +119,65 @@ def test_a_game_that_ignores_its_actions_gets_a_warning():
 
 def test_a_crash_says_how_to_make_it_a_finding():
     Path("crashing.py").write_text(GAME.replace("2 * action", "0 // (1 - action)"), "utf-8")
-    with pytest.raises(AdapterError, match=r"ZeroDivisionError.*catch it in step and return a failure"):
+    with pytest.raises(AdapterError, match=r"ZeroDivisionError.*crashes = Crashes"):
         invoke("crashing.py:Lift")
+
+
+def test_web_options_need_a_url():
+    with pytest.raises(ConfigError, match="go with a URL"):
+        invoke("lift.py:Lift", "--allow-host", "localhost")
+
+
+def test_a_resumed_search_shrinks_what_an_error_left_and_replaces_its_test():
+    tired = (
+        GAME
+        + """
+class Tired(Lift):
+    floor = 0
+
+    def reset(self, seed):
+        assert self.floor <= 3 or Path("rested").exists()
+        return super().reset(seed)
+
+from pathlib import Path
+"""
+    )
+    Path("tired.py").write_text(tired, "utf-8")
+    with pytest.raises(AdapterError):
+        invoke("tired.py:Tired", "--pytest", "--strategy", "random")
+    (path,), (test,) = Path("findings").glob("too_high*.json"), Path("findings").glob("test_*.py")
+    assert len(Trace.load(path).steps) > 4
+    Path("rested").touch()
+    assert invoke("tired.py:Tired", "--pytest", "--resume").exit_code == 3
+    assert len(Trace.load(path).steps) == 4 == test.read_text().count("import this")
+    assert list(Path("findings").glob("test_*.py")) == [test]
+
+
+@pytest.mark.parametrize(
+    ("number", "workers", "status", "shrunk"),
+    [
+        (signal.SIGINT, 1, 3, True),
+        (signal.SIGTERM, 1, 143, False),
+        (signal.SIGINT, 2, 3, True),
+        (signal.SIGKILL, 2, -9, False),
+    ],
+)
+def test_a_signal_loses_no_finding_and_leaves_no_worker(number, workers, status, shrunk):
+    line = [
+        sys.executable,
+        "-m",
+        "evopolicygym",
+        "explore",
+        "lift:Lift",
+        "--time",
+        "600",
+        f"--workers={workers}",
+    ]
+    with subprocess.Popen(
+        line, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, process_group=0
+    ) as search:
+        assert any(text.startswith("Found after") for text in search.stderr)
+        os.killpg(search.pid, number)
+        search.stderr.read()  # it ends only when every worker has
+    (path,) = Path("findings").glob("too_high*.json")
+    assert (search.returncode, Trace.load(path).reproduced) == (status, (5, 5) if shrunk else None)

@@ -195,9 +195,9 @@ def test_stray_randomness_is_reported_without_a_finding(strategy):
     assert (caught.value.step, caught.value.field) == (3, "features")
 
 
-def test_a_finding_that_does_not_come_again_is_not_reported():
+def test_a_finding_that_does_not_come_again_is_kept_as_such():
     class Once(Safe):
         broken = property(lambda self: self.steps_taken == 5 and not self.steps_to_bug)
 
-    with pytest.raises(DivergenceError, match=r"at step 5, outcome was 'failure'.*'planted'"):
-        explore(Once(), dataclasses.replace(CONFIG, max_findings=1))
+    (trace,) = explore(Once(), dataclasses.replace(CONFIG, max_findings=1)).findings
+    assert (trace.finding, len(trace.steps), trace.reproduced) == ("planted", 5, (0, 20))

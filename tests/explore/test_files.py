@@ -1,5 +1,6 @@
 import dataclasses
 import json
+from pathlib import Path
 
 import pytest
 from explore.games import Economy, Safe
@@ -14,11 +15,14 @@ from evopolicygym.explore import (
     Trace,
     explore,
     infer,
+    load_environment,
     play,
     replay,
 )
 
 TRACE = play(Safe(3), Safe(3).code, seed=2**64 - 1)
+
+RELEASED = Path(__file__).parent / "released"  # written by version 0.3.0
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +44,7 @@ def test_a_trace_survives_its_file_however_an_editor_saves_it(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("trace/v1", "trace/v2", "trace/v2"),
+        ("trace/v2", "trace/v3", "trace/v3"),
         ('"dt"', '"speed": 1, "dt"', "unknown field `speed`"),
         ('"action"', '"note": 1, "action"', "unknown field `note`"),
         ('"reward"', '"score": 1, "reward"', "unknown field `score`"),
@@ -121,3 +125,14 @@ def test_a_network_survives_its_file_and_a_malformed_one_is_refused(network):
     ):
         with pytest.raises(FormatError):
             Network.from_json(json.dumps(document | change))
+
+
+def test_a_released_trace_and_network_still_open():
+    trace, network = Trace.load(RELEASED / "trace.json"), Network.load(RELEASED / "network.json")
+    crates = load_environment(f"{Path(__file__).parents[2]}/examples/explore/crates.py:Crates")
+    assert trace.script == (3, 1, 1, 3, 1, 2, 4)
+    assert replay(trace, crates) == trace and trace.finding == "two things share a tile"
+    assert replay(trace, crates).script[-1] == "undo"
+    assert infer(network, trace.initial) == pytest.approx(
+        (0.124498, 0.407011, 0.030641, 0.437850, 0), abs=1e-6
+    )

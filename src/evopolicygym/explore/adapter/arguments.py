@@ -14,7 +14,7 @@ from ...errors import ConfigError
 
 type Value = str | int
 
-_Int64 = Annotated[int, Meta(ge=-(2**63), lt=2**63)]
+_Int64 = Annotated[int, Meta(ge=1 - 2**63, le=2**63 - 1)]
 _PRINTABLE = ascii_letters + digits + punctuation + " "
 ORDINARY = ("a", "milk", "Ada Lovelace", "ada@example.com", "1", "2", "42")
 AWKWARD = (

@@ -10,6 +10,7 @@ from ...errors import ConfigError
 from ..adapter.actions import Call, Move, action_of
 from ..adapter.arguments import Argument
 from ..adapter.contract import Observation, Resettable, look
+from ..adapter.crashes import HANG
 from ..config import MAX_SHRINK_STEPS
 from ..trace import Trace
 from .replay import FLAKY_ATTEMPTS, recurs, replay_on, require_trace
@@ -43,19 +44,16 @@ def refine(runner: Runner, trace: Trace, max_steps: int) -> Trace:
         return replace(trace, reproduced=(0, FLAKY_ATTEMPTS))
     shrinker = _Shrinker(runner, runner.trace(), max_steps)
     if attempt == 0:
-        shortest = _counted(runner, shrinker.run(tries=1))
-        if not shortest.flaky:
-            return shortest
-    shortest = _counted(runner, shrinker.run(tries=_FLAKY_TRIES))
-    # It has failed to show before, so a full count would be luck: go on to the next miss.
-    shown, replays = shortest.reproduced or (0, 0)
-    while shown == replays < FLAKY_ATTEMPTS:
+        shortest = shrinker.run(tries=1)
+        # One flaky bug in 32 shows five times in a row, so look longer where a replay costs little.
+        is_cheap = runner.repeatable and not trace.finding.startswith(HANG)
+        if all(recurs(runner, shortest) for _ in range(FLAKY_ATTEMPTS if is_cheap else REPLAYS)):
+            return replace(shortest, reproduced=(REPLAYS, REPLAYS))
+    shortest = shrinker.run(tries=_FLAKY_TRIES)
+    shown, replays = sum(recurs(runner, shortest) for _ in range(REPLAYS)), REPLAYS
+    while shown == replays < FLAKY_ATTEMPTS:  # it has failed to show before, so go on to the next miss
         shown, replays = shown + recurs(runner, shortest), replays + 1
     return replace(shortest, reproduced=(shown, replays))
-
-
-def _counted(runner: Runner, trace: Trace) -> Trace:
-    return replace(trace, reproduced=(sum(recurs(runner, trace) for _ in range(REPLAYS)), REPLAYS))
 
 
 def _state(observation: Observation) -> int:

@@ -120,6 +120,7 @@ class _Search:
         self._refine(team)
         best = self.tally.best
         assert best  # the first Episode is always played
+        self.tally.warnings += team[0].submit(Searcher.warnings).result()
         policy = team[0].submit(Searcher.network, best).result()
         if self.folder:
             self.folder.save_results(best, policy)

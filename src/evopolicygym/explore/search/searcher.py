@@ -97,6 +97,9 @@ class Searcher:
         evidence = getattr(self._runner.environment, "finding_evidence", None)
         return trace, evidence(trace, folder) if evidence and folder else None
 
+    def warnings(self) -> list[str]:
+        return list(getattr(self._runner.environment, "search_warnings", ()))
+
     def network(self, best: Trace) -> Network:
         return self._strategy.network(best)
 

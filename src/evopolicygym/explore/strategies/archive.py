@@ -1,12 +1,13 @@
 """The memory of the default search: the states that it has seen, the rare ones, and the way to each."""
 
 import heapq
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from itertools import chain, compress, count, zip_longest
 from math import inf
 from operator import ne
 
-from ..adapter.actions import Move
+from ..adapter.actions import Move, action_of
 from ..adapter.contract import Observation, look
 from .noise import NoiseFilter, family_of
 
@@ -126,6 +127,9 @@ class Archive:
         self.states = View()  # whole observations
         self.code = View()  # the code that a step ran
         self.records: dict[int, Path] = {}  # where a feature, or the reward so far, was at its most extreme
+        self.pairs: dict[
+            int, Counter[int]
+        ] = {}  # how often an action came after each other one, or at all (-1)
         self.gain = 0.0  # all news so far
         self.noise = noise
         self._known: dict[int, State] = {}
@@ -166,6 +170,11 @@ class Archive:
             self._firsts.add(key)
             self.gain += _NEW_CODE
         self.gain += self.code.see(key, "first" if key in self._firsts else "again", path)
+
+    def add_pairs(self, moves: Sequence[Move]) -> None:
+        """Note which actions came before the last of `moves`."""
+        *earlier, last = map(action_of, moves)
+        self.pairs.setdefault(last, Counter()).update({-1, *earlier})
 
     def frontier(self, most: int) -> list[Path]:
         """Paths to the rarest of each view and to the records. None is the start of another."""

@@ -28,6 +28,7 @@ _FULL_WALK_CHANCE = 0.4
 _NEWS = 4  # a step with this many times the usual gain makes a walk go on
 _REDRAW_CHANCE = 0.25
 _WARY_TRIES, _WARINESS = 3, 4
+_UNPAIRED = 14
 _MAX_ROUTES = 1024
 _HANG_COST = 100  # in other failures: each hang takes seconds
 
@@ -60,10 +61,9 @@ class CoverageGuided(Strategy):
         self.archive = Archive()
         starts = {"reset": 2, "best": 1, "labels": 1, "contexts": 1, "states": 1, "records": 1}
         self.starts = Bandit(starts | {"code": 3} if runner.covered else starts, self.random)
-        self.walks = Bandit(
-            {walks.uniform: 1, walks.curious: 2, walks.biased: 1, walks.repetitive: 1, walks.spliced: 2},
-            self.random,
-        )
+        ways = {walks.uniform: 1, walks.curious: 2, walks.biased: 1, walks.repetitive: 1, walks.spliced: 2}
+        # Where code is covered, a step is slow enough to be worth more thought.
+        self.walks = Bandit({walks.unpaired: _UNPAIRED} | ways if runner.covered else ways, self.random)
         self.shortcuts_tried = self.shortcuts_held = 2
         self.most_reward = 0.0  # at any point of an Episode
         self.best_reward, self.improvements = -inf, 0
@@ -202,8 +202,10 @@ class CoverageGuided(Strategy):
             known[move if isinstance(move, int) else move.action] = state = archive.add(
                 path, observation, before
             )
-            if runner.code and observation.outcome == "running":
-                archive.add_code(path, runner.code)
+            if runner.code:
+                archive.add_pairs(runner.moves)
+                if observation.outcome == "running":
+                    archive.add_code(path, runner.code)
             reward += observation.reward
             if reward > self.most_reward and observation.outcome == "running":
                 self.most_reward, archive.records[-1] = reward, path

@@ -8,6 +8,7 @@ from ..adapter.arguments import Argument, Value
 from ..playing.runner import Runner
 
 _KEPT = 64  # values for each action
+_MAX_COUNTED = 2**16
 _TRIES = 4
 
 
@@ -15,6 +16,7 @@ class Drawer:
     def __init__(self, runner: Runner, random: Random) -> None:
         self._runner, self._random = runner, random
         self._fruitful: defaultdict[int, list[Value]] = defaultdict(list)
+        self._drawn: Counter[tuple[int, Value]] = Counter()
         self._fatal: Counter[Value] = Counter()
 
     def complete(self, move: Move) -> Move:
@@ -47,6 +49,11 @@ class Drawer:
         if source == "used" and used:
             return random.choice(used)  # a name that is taken, a password that must be repeated
         if source == "new" or not fruitful:
-            return kind.draw(random)
+            # The less used of two, so that few steps go through many values.
+            value = min(kind.draw(random), kind.draw(random), key=lambda new: self._drawn[action, new])
+            if len(self._drawn) >= _MAX_COUNTED:
+                self._drawn.clear()
+            self._drawn[action, value] += 1
+            return value
         value = random.choices(fruitful, [n * n for n in range(1, len(fruitful) + 1)])[0]  # mostly a late one
         return kind.vary(value, random, hints) if source == "varied" else value

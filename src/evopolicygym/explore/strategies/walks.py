@@ -10,6 +10,8 @@ type Legal = tuple[int, ...]
 type Walk = Callable[[State, Legal], Move]  # a bare action gets its argument afterwards
 
 _CHOICES = 16  # most actions to weigh at one step
+_MANY_CHOICES = 64  # likewise, where steps are slow
+_STEADINESS = 0.25  # the rest of a choice is chance
 
 
 def uniform(random: Random, played: list[Move], archive: Archive) -> Walk:
@@ -29,6 +31,26 @@ def curious(random: Random, played: list[Move], archive: Archive) -> Walk:
             if (visits := (known[action].visits if action in known else 0) + draw()) < least:
                 choice, least = action, visits
         return choice
+
+    return pick
+
+
+def unpaired(random: Random, played: list[Move], archive: Archive) -> Walk:
+    """The action that has seldom come after those of this Episode, as many a bug needs two things at once.
+
+    It also passes over what every screen offers, such as a menu, for what only a deep one does.
+    """
+    draw = random.random
+
+    def pick(state: State, legal: Legal) -> int:
+        earlier = [-1, *dict.fromkeys(map(action_of, played))]
+
+        def novelty(action: int) -> float:
+            uses = archive.pairs.get(action, {})
+            return (draw() + _STEADINESS) * sum([1 / (1 + uses.get(other, 0)) ** 2 for other in earlier])
+
+        choices = legal if len(legal) <= _MANY_CHOICES else random.choices(legal, k=_MANY_CHOICES)
+        return max(choices, key=novelty)
 
     return pick
 

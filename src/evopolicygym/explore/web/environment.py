@@ -31,7 +31,7 @@ class WebPage:
         self.site = site if isinstance(site, Site) else Site(site)
         self.action_names: list[str] = []
         self.action_arguments: dict[str, Argument] = {}
-        self.blocked: set[str] = set()  # the origins that the page has tried to reach
+        self._blocked: set[str] = set()  # the origins that the page has tried to reach
         self.offers: dict[str, Offer] = {}
         self.view: View | None = None
         self._ids: dict[str, int] = {}
@@ -86,7 +86,7 @@ class WebPage:
                 self._ran = _code_run(tab)
         except Stuck:
             return self._stuck(tab, f"after {name.partition(' [')[0]}")
-        self.blocked.update(tab.listener.blocked)
+        self._blocked.update(tab.listener.blocked)
         if faults:
             return _failure(faults[0])
         if not self.view:
@@ -94,6 +94,15 @@ class WebPage:
         if offer.verb == "reload":
             self._reloads, self._loaded = self._reloads + 1, self._lasting(self.view)
         return self._observe(self.view, {})
+
+    @property
+    def search_warnings(self) -> list[str]:
+        others = ", ".join(sorted(self._blocked)[:8])
+        return (
+            [f"requests to {others} were blocked; see --allow-origin if the page needs them"]
+            if others
+            else []
+        )
 
     def covered_code(self) -> list[str]:
         ran, self._ran = self._ran, []
