@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from importlib.metadata import entry_points
 from typing import Any
 
-from .._loading import load_object
+from .._base.loading import load_object
 from ..errors import ConfigError, suggestion
 from .invocation import CodingAgent
 
@@ -29,19 +29,20 @@ def agent_names() -> dict[str, str]:
 def load_agent(name: str, options: Mapping[str, Any] | None = None) -> CodingAgent:
     """Build the Agent `NAME` or `NAME:MODEL`, with `options` as its constructor's arguments."""
     name, _, model = name.partition(":")
-    if name not in (known := agent_names()):
+    known = agent_names()
+    if name not in known:
+        name = next((each for each in known if each.casefold() == name.casefold()), name)
+    if name not in known:
         hint = suggestion(name, known) or " A script of your own goes with --command."
         raise ConfigError(f"there is no Agent {name!r}.{hint} Agents: {', '.join(sorted(known))}.")
     adapter = load_object(known[name])
     arguments = {**({"model": model} if model else {}), **(options or {})}
     signature = inspect.signature(adapter)
+    takes_any = any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values())
     for key in arguments:
-        try:
-            signature.bind_partial(**{key: None})
-        except TypeError as error:
-            raise ConfigError(
-                f"the Agent {name} has no option {key!r}.{suggestion(key, signature.parameters)}"
-            ) from error
+        if key not in signature.parameters and not takes_any:
+            hint = suggestion(key, signature.parameters)
+            raise ConfigError(f"the Agent {name} has no option {key!r}.{hint}")
     try:
         signature.bind(**arguments)
     except TypeError as error:

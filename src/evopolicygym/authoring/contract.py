@@ -8,11 +8,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Annotated, Any, Protocol, TypeGuard, runtime_checkable
 
-from .._fields import Checked, Positive, Seed, Text, Value, Values, finite, instance_of, tuple_of
-from .._identity import canonical, digest
+from .._base.digests import canonical, digest
+from .._base.fields import Checked, Positive, Seed, Text, Value, Values, finite, tuple_of
 from ..errors import ConfigError
 from ..policy import PolicyValue, copy_policy_value
 from ..results import Feedback, PolicyFailureCode, ScoreDirection
+
+SPLITS = ("train", "validation", "test")
 
 
 class InvalidAction(Exception):
@@ -94,14 +96,14 @@ def not_a_step(value: object) -> str:
 @dataclass(frozen=True)
 class Transition(Checked):
     action: Value
-    step: Annotated[Step, instance_of(Step)]
+    step: Step
 
 
 @dataclass(frozen=True)
 class EpisodeRecord(Checked):
     """One Episode as it was played. In records from the Host, `transitions` is read from disk on use."""
 
-    episode: Annotated[EpisodeSpec, instance_of(EpisodeSpec)]
+    episode: EpisodeSpec
     policy_seed: Seed
     initial_observation: Value
     transitions: Annotated[Sequence[Transition], tuple_of(Transition)]
@@ -117,24 +119,26 @@ class EpisodeRecord(Checked):
 
     @property
     def actions(self) -> list[PolicyValue]:
-        return self._columns.actions()
+        if isinstance(self.transitions, Columns):
+            return self.transitions.actions()
+        return [transition.action for transition in self.transitions]
 
     @property
     def rewards(self) -> list[float]:
-        return self._columns.rewards()
+        if isinstance(self.transitions, Columns):
+            return self.transitions.rewards()
+        return [transition.step.reward for transition in self.transitions]
 
     def observations(self, steps: Iterable[int]) -> list[PolicyValue]:
         """What the Policy saw after each of these numbers of Actions; 0 is the initial observation."""
-        return list(map(self._columns.observation, steps))
-
-    @property
-    def _columns(self) -> "Columns":
-        return self.transitions if isinstance(self.transitions, Columns) else _ColumnsInMemory(self)
+        if isinstance(self.transitions, Columns):
+            return list(map(self.transitions.observation, steps))
+        return [self.transitions[n - 1].step.observation if n else self.initial_observation for n in steps]
 
     def __getattr__(self, name: str) -> PolicyValue:
         if name != "initial_observation":
             raise AttributeError(f"an EpisodeRecord has no {name!r}")
-        return self._columns.observation(0)  # the Host leaves that on disk too
+        return self.observations([0])[0]  # the Host leaves that on disk too
 
     def __reduce__(self) -> tuple[Any, ...]:
         return EpisodeRecord, tuple(getattr(self, item.name) for item in dataclasses.fields(self))
@@ -149,20 +153,6 @@ class Columns(ABC):
     def rewards(self) -> list[float]: ...
     @abstractmethod
     def observation(self, step: int) -> PolicyValue: ...
-
-
-@dataclass
-class _ColumnsInMemory(Columns):
-    record: EpisodeRecord
-
-    def actions(self) -> list[PolicyValue]:
-        return [transition.action for transition in self.record.transitions]
-
-    def rewards(self) -> list[float]:
-        return [transition.step.reward for transition in self.record.transitions]
-
-    def observation(self, step: int) -> PolicyValue:
-        return self.record.transitions[step - 1].step.observation if step else self.record.initial_observation
 
 
 @runtime_checkable
@@ -185,6 +175,15 @@ class Benchmark(Protocol):
 
     Set `parallel_safe = True` on a Benchmark whose Episodes share no state and need no particular
     thread: the Host may then play them in worker processes, on pickled copies of the Benchmark.
+
+    These are optional too, and none of them reaches the Agent:
+
+    - `target`: the score that stands for the top of the scale, or None.
+    - `score_range`: (low, high), true bounds of an Episode's score, failed or not; infinite where unknown.
+    - `expert()`: a Program that plays well. Its score stands for the top in place of `target`.
+    - `private_options`: a mapping of integer options, given or drawn, that rebuild this Benchmark. The
+      Host keeps them like seeds.
+    - `label`: what the operator's records and reports call it, where `spec.id` does not tell.
     """
 
     @property

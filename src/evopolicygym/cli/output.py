@@ -8,32 +8,39 @@ from contextlib import ExitStack, contextmanager, redirect_stdout
 
 import click
 
-from .._text import one_line
+from .._base.text import one_line
 
 _diverted = ExitStack()
 
 
-def _divert_stdout(ctx: click.Context, param: click.Parameter, as_json: bool) -> bool:
-    """Until the document is printed, what simulators print goes to stderr, from native code too."""
-    if as_json:
-        import ctypes
+@contextmanager
+def results_only() -> Iterator[None]:
+    """Meanwhile, what simulators print goes to stderr, from native code too."""
+    import ctypes
 
-        ctx.call_on_close(_diverted.close)
-        _diverted.callback(os.close, stdout := os.dup(1))
-        _diverted.callback(os.dup2, stdout, 1)
-        _diverted.callback(ctypes.CDLL(None).fflush, None)
-        _diverted.enter_context(redirect_stdout(sys.stderr))
+    with ExitStack() as stack:
+        stack.callback(os.close, stdout := os.dup(1))
+        stack.callback(os.dup2, stdout, 1)
+        stack.callback(ctypes.CDLL(None).fflush, None)
+        stack.enter_context(redirect_stdout(sys.stderr))
         os.dup2(2, 1)
+        yield
+
+
+def _until_printed(ctx: click.Context, param: click.Parameter, as_json: bool) -> bool:
+    if as_json:
+        ctx.call_on_close(_diverted.close)
+        _diverted.enter_context(results_only())
     return as_json
 
 
 json_option = click.option(
-    "--json", "as_json", is_flag=True, callback=_divert_stdout, help="Print one JSON document."
+    "--json", "as_json", is_flag=True, callback=_until_printed, help="Print one JSON document."
 )
 
 
 def print_json(document: object) -> None:
-    from .._json import pretty
+    from .._base.json_values import pretty
 
     _diverted.close()
     click.echo(pretty(document), nl=False)
@@ -44,7 +51,7 @@ def print_table(rows: Iterable[Sequence[object]], header: Sequence[str] = ()) ->
     table = [[_cell(value) for value in row] for row in ([header, *rows] if header else rows)]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     for row in table:
-        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+        click.echo("  ".join(map(str.ljust, row, widths, strict=False)).rstrip())
 
 
 def _cell(value: object) -> str:

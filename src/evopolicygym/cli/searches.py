@@ -16,7 +16,7 @@ from typing import Any
 
 import click
 
-from .._text import one_line, plain
+from .._base.text import one_line, plain
 from ..errors import ConfigError
 from ..explore import ExploreConfig, Folder, Progress, Report, Resettable, Trace, explore, explore_in_parallel
 from ..explore.adapter.actions import count_actions

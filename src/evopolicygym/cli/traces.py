@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from .._text import plain
+from .._base.text import plain
 from ..errors import ConfigError
 from ..explore import DivergenceError, Resettable, Trace, replay
 from ..explore.adapter.factory import opened

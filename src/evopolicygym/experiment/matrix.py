@@ -6,24 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .._loading import absolute
+from .._base.loading import absolute
 from ..agents.shell import anchor, require_startable
-from ..authoring import Benchmark
-from ..authoring.sampling import sample_source
-from ..catalog import expand_suites, load_benchmark
-from ..errors import ConfigError, suggestion
-from ..evaluation.plans import evaluation_plan
-from ..execution.modes import Execution, SandboxExecution
-from ..program import Program
-from ..reopen import named_agent
-from ..run import Origin
-from ..run.identity import stored_benchmark, stored_execution
-from ..skills import AgentSkill
-from ..starter import starter_program
-from .definition import AGENT_KEYS, AgentEntry, BenchmarkEntry, Experiment, located
-from .jobs import RandomJob, RunJob, require_apart
-from .layout import RANDOM, Folder, Manifest, Slot, Terms
-from .terms import (
+from ..analysis.terms import (
     GRANTS,
     as_terms,
     benchmark_terms,
@@ -33,6 +18,21 @@ from .terms import (
     sandbox_terms,
     short,
 )
+from ..authoring import Benchmark
+from ..catalog import expand_suites, load_benchmark
+from ..errors import ConfigError, suggestion
+from ..evaluation.plans import evaluation_plan
+from ..execution.backend import Execution
+from ..program import Program
+from ..record import Origin
+from ..record.experiment import RANDOM, Folder, Manifest, Slot, Terms
+from ..run.identity import stored_benchmark, stored_execution
+from ..run.reopen import named_agent
+from ..skills import AgentSkill
+from ..spaces import sample_source
+from ..starter import starter_program
+from .definition import AGENT_KEYS, AgentEntry, BenchmarkEntry, Experiment, located
+from .jobs import RandomJob, RunJob, require_apart
 
 
 @dataclass(frozen=True)
@@ -57,12 +57,8 @@ class Matrix:
     def __init__(self, experiment: Experiment, folder: Folder, execution: Execution | None) -> None:
         self.experiment, self.folder = experiment, folder
         self.execution = execution or experiment.sandbox
-        if isinstance(execution, SandboxExecution):
-            plain = dataclasses.asdict(SandboxExecution())
-            given = {
-                name: value for name, value in dataclasses.asdict(execution).items() if value != plain[name]
-            }
-            self.execution = _widened(experiment.sandbox, given)
+        if self.execution.name == experiment.sandbox.name:
+            self.execution = experiment.sandbox.widened(self.execution.settings() or {})
         self.columns: dict[str, _Column] = {}
         for entry in _expanded(experiment.benchmarks):
             with located(f"benchmarks: {(label := entry.label or entry.name)}"):
@@ -123,7 +119,7 @@ class Matrix:
             program = Program.from_directory(self._shown(entry.program))
         else:
             program = starter_program(benchmark.spec)
-        terms = as_terms(entry.options, "given option ") | benchmark_terms(stored_benchmark(benchmark))
+        terms = as_terms(entry.options, "given option ") | benchmark_terms(stored_benchmark(benchmark.spec))
         return _Column(entry, benchmark, program, terms)
 
     def _entrant(self, entry: AgentEntry) -> _Entrant:
@@ -145,13 +141,12 @@ class Matrix:
         if len({skill.name for skill in skills}) < len(skills):
             raise ConfigError("two skills have the same name")
         named |= {f"skill {skill.name}": short(skill.digest) for skill in skills}
-        execution = self.execution
-        if isinstance(execution, SandboxExecution):
-            execution = _widened(execution, entry.sandbox)
-            for path in (*execution.paths, *execution.writable_paths):
-                self._shown(path)
-            named |= _helpers(files, execution.paths)
-            named |= {name: sorted(getattr(execution, name)) for name in GRANTS if getattr(execution, name)}
+        execution = self.execution.widened(entry.sandbox)
+        for path in execution.granted_paths:
+            self._shown(path)
+        settings = execution.settings() or {}
+        named |= _helpers(files, settings.get("paths", ()))
+        named |= {name: sorted(settings[name]) for name in GRANTS if settings.get(name)}
         terms = option_terms(entry.options) | as_terms(named) | sandbox_terms(stored_execution(execution))
         return _Entrant(origin, execution, skills, terms)
 
@@ -184,12 +179,3 @@ def _expanded(entries: tuple[BenchmarkEntry, ...]) -> list[BenchmarkEntry]:
             )
         found += [new for name in members if (new := dataclasses.replace(entry, name=name)) not in found]
     return found
-
-
-def _widened(sandbox: SandboxExecution, more: dict[str, Any]) -> SandboxExecution:
-    """Lists grow, and numbers are replaced."""
-    fields: dict[str, Any] = {
-        name: tuple(dict.fromkeys((*getattr(sandbox, name), *value))) if isinstance(value, tuple) else value
-        for name, value in more.items()
-    }
-    return dataclasses.replace(sandbox, **fields)

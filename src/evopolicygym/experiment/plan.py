@@ -7,17 +7,17 @@ from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
 
-from .._snapshot import StrPath
+from .._base.files import StrPath
+from ..analysis.rows import has_begun
 from ..errors import ConfigError, RecordError
-from ..execution.modes import Execution, or_default
-from ..run import Record
+from ..execution.backend import Execution
+from ..execution.choice import or_default
+from ..record import Record
+from ..record.experiment import Folder, Manifest, RandomPlay, Slot, read
 from ..run.identity import require_same_rewards
-from ..sandbox import promises
 from .definition import Experiment, located
 from .jobs import RandomJob, RunJob, has_results
-from .layout import Folder, Manifest, RandomPlay, Slot, read
 from .matrix import Matrix
-from .rows import has_begun
 from .seeds import run_seed, stored_secret
 
 
@@ -93,7 +93,8 @@ def _survey(jobs: Sequence[RunJob], secret: int | None) -> tuple[dict[Slot, str]
     for job in jobs:
         if not has_begun(job.record):
             continue
-        record, changes = Record(job.record), job.changes()
+        record = Record(job.record)
+        changes = job.changes(record)
         if secret is None or record.state.seed != run_seed(secret, job.slot.benchmark, job.slot.repeat):
             conflicts[job] = [*changes, "it has another seed"]
         elif changes and has_results(record):
@@ -137,6 +138,6 @@ def _unmeasured(matrix: Matrix) -> Iterator[RandomJob]:
 
 def _check_machine(matrix: Matrix, runs: Sequence[RunJob]) -> None:
     for label, job in {job.slot.agent: job for job in runs}.items():
-        promises.require(job.execution.enforced)
+        job.execution.require(job.record)
         with located(f"[agents.{label}]"):
             job.checked_agent(matrix.columns[job.slot.benchmark].benchmark)

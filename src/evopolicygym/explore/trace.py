@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 import msgspec
 
-from .._fields import Checked, Count, Positive, Seconds, Seed, instance_of, tuple_of
+from .._base.fields import Checked, Count, Positive, Seconds, Seed, instance_of, tuple_of
 from ..errors import ConfigError
 from .adapter.actions import Call, Move, NamedMove, name_move
 from .adapter.contract import Action, Fields, Observation

@@ -6,8 +6,8 @@ from typing import Annotated, Any, ClassVar, Self
 
 import msgspec
 
-from .._files import replace_file
-from .._json import pretty
+from .._base.files import replace_file
+from .._base.json_values import pretty
 from .errors import FormatError
 
 # As a JSON number, a 64-bit seed would be rounded by JavaScript and Lua.

@@ -8,10 +8,10 @@ from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
 
-from .._json import to_json
-from .._text import not_a_formula
-from ..report.edits import edits
-from ..report.scores import stage_scores
+from .._base.json_values import to_json
+from .._base.text import not_a_formula
+from ..analysis.edits import edits
+from ..analysis.scores import stage_scores
 from .source import Source, is_held_out
 
 Rows = Iterator[dict[str, Any]]
@@ -39,7 +39,7 @@ def _runs(source: Source) -> Rows:
                 "training_score": stages.get("submission"),
                 "validation_score": stages.get("validation"),
                 "final_submission_id": final,
-                "program_digest": final and state.submissions[final].program.digest,
+                "program_digest": state.submissions[final].program.digest if final else None,
                 "benchmark_id": source.scrub(state.started.benchmark.id),
                 "environment_digest": state.started.benchmark.environment_digest,
                 "sandbox": row.contest_terms["sandbox"],
@@ -97,7 +97,8 @@ _TABLES: dict[str, tuple[Callable[[Source], Rows], str, str]] = {
 def _tables(source: Source) -> Iterator[tuple[str, dict[str, str], Iterator[list[Any]]]]:
     """Each table's name, its columns with their types, and its rows. Only a listed column gets out."""
     for name, (rows, public, secret) in _TABLES.items():
-        fields = [field.partition(":") for field in f"{_KEYS} {public} {secret * source.with_seeds}".split()]
+        listed = f"{_KEYS} {public} {secret}" if source.with_seeds else f"{_KEYS} {public}"
+        fields = [field.partition(":") for field in listed.split()]
         columns = {column: kind or "string" for column, _, kind in fields}
         yield name, columns, (list(map(row.get, columns)) for row in rows(source))
 

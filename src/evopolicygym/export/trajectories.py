@@ -15,20 +15,21 @@ from gymnasium import spaces
 from minari.data_collector import EpisodeBuffer
 from minari.dataset.minari_storage import MinariStorage
 
-from .._json import to_json
-from .._text import plain
+from .._base.json_values import to_json
+from .._base.text import plain
 from ..authoring.contract import Benchmark
+from ..authoring.opening import open_environment
+from ..authoring.replay import replay, replaying
 from ..errors import BenchmarkError
 from ..gym import GymBenchmark
-from ..report.video import replaying
-from ..run import Record, Trajectory
+from ..record import Record, Trajectory
 from ..run.identity import require_same_spec
-from ..run.replay import replay
 from .source import Source, is_held_out
 
 _SPLITS = {"submission": "train", "validation": "validation", "assessment": "held-out"}
 _STORED_AS_THEY_ARE = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary, spaces.Text)
 _LONGEST_TEXT = 2**16
+_log = logging.getLogger("evopolicygym")
 
 
 def write_minari(
@@ -40,15 +41,11 @@ def write_minari(
     """A data set for each Benchmark and stage, so that held-out Episodes are never trained on by accident."""
     names: dict[str, str] = {}
     storages: dict[str, MinariStorage] = {}
-    done, total = (
-        0,
-        sum(len(e.numbers) for *_, record in source.recorded() for e in source.evaluations(record)),
-    )
+    total = sum(len(e.numbers) for *_, record in source.recorded() for e in source.evaluations(record))
+    done = 0
     for keys, row, record in source.recorded():
         if not isinstance(benchmark := benchmark_of(record), GymBenchmark):
-            logging.getLogger("evopolicygym").warning(
-                "Not Gymnasium's, so not for Minari: %s", plain(row.benchmark)
-            )
+            _log.warning("Not Gymnasium's, so not for Minari: %s", plain(row.benchmark))
             continue
         require_same_spec(record, benchmark)
         name = names.setdefault(row.benchmark, _name(row.benchmark, names))
@@ -88,7 +85,9 @@ def _storage(root: Path, id: str, benchmark: GymBenchmark, source: Source) -> Mi
         # An environment that was built from a class has no name by which Minari could build it again.
         spec = env.spec or benchmark.env_spec
         spec = dataclasses.replace(spec, max_episode_steps=benchmark.spec.max_episode_steps)
-        metadata["env_spec"] = source.scrub(spec.to_json())
+        # Nor would that name give back a disguise or a mask.
+        if env.observation_space == benchmark.observation_space and not benchmark.private_options:
+            metadata["env_spec"] = source.scrub(spec.to_json())
     storage.update_metadata(metadata)
     return storage
 
@@ -99,9 +98,9 @@ def _add(storage: MinariStorage, buffer: EpisodeBuffer, facts: dict[str, Any]) -
 
 
 def _buffer(benchmark: GymBenchmark, trajectory: Trajectory, with_seed: bool) -> EpisodeBuffer:
-    with replaying(), closing(benchmark.make_environment(trajectory.episode)) as environment:
+    with replaying(), open_environment(benchmark.make_environment, trajectory.episode) as environment:
         first = environment.reset()
-        steps = list(replay(environment, trajectory))
+        steps = list(replay(environment, trajectory.actions, trajectory.rewards))
     truncations = [step.truncated for step in steps]
     truncations[-1] |= not steps[-1].terminated  # where the Policy failed, the Episode was cut short
     actions = [benchmark.actions.to_policy(benchmark.actions.to_gymnasium(a)) for a in trajectory.actions]

@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from .._base.files import replace_file
 from ..session import request
 from .source import Writer
 from .spaces import Actions, Array, Observations
@@ -32,7 +33,7 @@ class Spent(Exception):
 
 
 @dataclass(frozen=True)
-class Trace:
+class SeenEpisode:
     features: Array
     actions: Array
     rewards: Array
@@ -46,7 +47,7 @@ class Trial:
     id: str
     score: float
     """Higher is better, whichever way the Benchmark counts."""
-    traces: list[Trace]
+    traces: list[SeenEpisode]
 
 
 def _ask(command: str, **fields: object) -> Any:
@@ -61,7 +62,7 @@ class Trials:
         spec, status = _ask("task")["benchmark"], _ask("status")
         try:
             self.actions = Actions(spec["action_space"])
-        except (ValueError, TypeError, AttributeError):
+        except KeyError, ValueError, TypeError, AttributeError:
             raise Stopped(
                 f"cannot read the Action space {spec['action_space']!r:.200}. "
                 "Describe it in the format of docs/gymnasium.md, or choose another Agent."
@@ -86,7 +87,7 @@ class Trials:
         return self.total - len(self.played)
 
     @property
-    def traces(self) -> list[Trace]:
+    def traces(self) -> list[SeenEpisode]:
         return [trace for trial in self.played for trace in trial.traces]
 
     def new_block(self) -> int:
@@ -102,7 +103,7 @@ class Trials:
         else:
             self.check_time()
             if source:
-                _write(Path("program/policy.py"), source.encode())
+                replace_file(Path("program/policy.py"), source.encode())
             elif self.played:
                 _ask("restore", id=self.played[0].id)
             receipt = _ask("submit", episodes=self._indices(number, block))
@@ -131,17 +132,17 @@ class Trials:
         first = block * (width + bool(extra))
         return ",".join(str((first + n) % self._pool) for n in range(width + (number < extra)))
 
-    def _traces(self, name: str) -> list[Trace]:
+    def _traces(self, name: str) -> list[SeenEpisode]:
         kept = Path("analysis", f"{name}.npz")
         if not kept.exists():
             content = io.BytesIO()
             np.savez(content, *(array for trace in self._read(name) for array in vars(trace).values()))
-            _write(kept, content.getvalue())
+            replace_file(kept, content.getvalue())
         with np.load(kept) as file:
             arrays = list(file.values())
-        return [Trace(*arrays[start : start + 4]) for start in range(0, len(arrays), 4)]
+        return [SeenEpisode(*arrays[start : start + 4]) for start in range(0, len(arrays), 4)]
 
-    def _read(self, name: str) -> Iterator[Trace]:
+    def _read(self, name: str) -> Iterator[SeenEpisode]:
         room = _KEPT_NUMBERS // self.total // (self.observations.size + self.actions.size + 2)
         for path in sorted(Path("feedback/submissions", name, "artifacts/traces").glob("*.npz")):
             if room < 2:
@@ -153,12 +154,5 @@ class Trials:
                 ended = (np.arange(1, steps + 1) == len(rewards)) & (len(rewards) < self.step_limit)
                 if features.shape[1] == self.observations.size and np.isfinite(features).all():
                     actions = self.actions.taken(file)[:steps]
-                    yield Trace(features[:room], actions, self._sign * rewards[:steps], ended)
+                    yield SeenEpisode(features[:room], actions, self._sign * rewards[:steps], ended)
                     room -= len(features)
-
-
-def _write(path: Path, content: bytes) -> None:
-    """Whole or not at all. A name that starts with a dot is no part of a Program."""
-    draft = path.with_name(".draft")
-    draft.write_bytes(content)
-    draft.replace(path)

@@ -8,11 +8,10 @@ from pathlib import Path
 
 from ..authoring.contract import Benchmark
 from ..evaluation.episode import Limits, Planned
-from ..evaluation.local import Job
-from ..execution.modes import SandboxExecution
-from ..run import Record
-from ..run.identity import require_same_spec
-from ..run.replay import RecordedEpisode, evaluations
+from ..evaluation.local import EvaluationSetup
+from ..record import Record
+from ..record.episodes import RecordedEpisode, evaluations
+from ..run.identity import require_same_spec, sandbox_for
 from .choice import find_episode, submission_number
 from .video import film, fitting_speed, play_once
 
@@ -76,17 +75,15 @@ def _play(
 ) -> RecordedEpisode:
     """Always in the sandbox, whatever the record says of its own: it may come from anyone."""
     config, trajectory = record.state.config, like.trajectory
-    packages = (record.state.executions[-1].sandbox or {}).get("packages", ())
-    job = Job(record.program(submission_id), benchmark, Limits.of(config))
+    setup = EvaluationSetup(record.program(submission_id), benchmark, Limits.of(config))
     planned = Planned(trajectory.episode, trajectory.policy_seed)
-    summary, played = play_once(job, planned, SandboxExecution(packages=packages))
+    summary, played = play_once(setup, planned, sandbox_for(record))
     return dataclasses.replace(like, summary=summary, trajectory=played)
 
 
 def _side(title: str, episode: RecordedEpisode, benchmark: Benchmark, speed: int) -> Side:
     with tempfile.TemporaryDirectory() as folder:
         path, poster = Path(folder, "film.mp4"), io.BytesIO()
-        film(benchmark, episode.trajectory, path, speed, _LARGEST_SIDE).last_frame.save(
-            poster, "JPEG", quality=85
-        )
+        made = film(benchmark, episode.trajectory, path, speed, _LARGEST_SIDE)
+        made.last_frame.save(poster, "JPEG", quality=85)
         return Side(title, episode, path.read_bytes(), poster.getvalue())

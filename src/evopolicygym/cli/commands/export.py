@@ -1,12 +1,10 @@
-import sys
-from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
-from ..output import counter, json_option, print_json, print_table
+from ..output import counter, json_option, print_json, print_table, results_only
 from ..runs import recorded_benchmark_options
 
 
@@ -36,9 +34,9 @@ def command(folder: Path, out: Path, formats: Any, as_json: bool, **given: Any) 
       evopolicygym export runs/first --out data --format parquet --format minari
     """
     from ...export import export
-    from ...reopen import recorded_benchmark
+    from ...run.reopen import recorded_benchmark
 
-    with redirect_stdout(sys.stderr), counter("Percent", 100) as show:
+    with results_only(), counter("Percent", 100) as show:
         written = export(
             folder,
             out,

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
-from ..._fields import Checked
+from ..._base.fields import Checked
 from ...errors import ConfigError
 
 type Value = str | int

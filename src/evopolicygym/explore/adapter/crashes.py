@@ -10,7 +10,7 @@ from importlib.util import find_spec
 from sys import modules
 from types import FrameType, ModuleType
 
-from ..._fields import finite
+from ..._base.fields import finite
 from ...errors import ConfigError
 
 HANG = "hang"  # how the text of every hang starts

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import cast
 
-from ..._loading import load_object
+from ..._base.loading import load_object
 from ...errors import ConfigError
 from ..errors import AdapterError, describe
 from .contract import Resettable

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
-from ..._fields import finite
+from ..._base.fields import finite
 from ...errors import ConfigError
 from ..adapter.actions import NamedMove
 from ..adapter.contract import Observation, Resettable

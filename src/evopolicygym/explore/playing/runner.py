@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
-from ..._fields import unchecked
+from ..._base.fields import unchecked
 from ...errors import ConfigError
 from ..adapter.actions import Actions, Call, Move, NamedMove, action_of, argument_of
 from ..adapter.arguments import Argument, Value

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 
 import msgspec
 
-from ..._fields import Count
+from ..._base.fields import Count
 from ..trace import Route
 from ..versioned import SeedText, Versioned
 

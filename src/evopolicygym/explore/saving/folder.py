@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..._files import replace_file, sync
+from ..._base.files import replace_file, sync
 from ...errors import ConfigError
 from ..learning.network import Network
 from ..trace import Trace

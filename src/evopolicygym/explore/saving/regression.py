@@ -7,7 +7,7 @@ from dataclasses import replace
 from hashlib import sha256
 from pathlib import PurePath
 
-from ..._loading import absolute
+from ..._base.loading import absolute
 from ...errors import ConfigError
 from ..adapter.actions import distinct
 from ..playing.replay import attempts, require_trace

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from ..._fields import Checked, Count, instance_of, tuple_of
+from ..._base.fields import Checked, Count, instance_of, tuple_of
 from ..learning.network import Network
 from ..trace import Trace
 

@@ -7,7 +7,7 @@ from ipaddress import ip_address
 from typing import Annotated, Any, NamedTuple
 from urllib.parse import urlsplit
 
-from ..._fields import Checked, Seconds, Text, optional
+from ..._base.fields import Checked, Seconds, Text, optional
 from ...errors import ConfigError
 
 _PORTS = {"http": 80, "https": 443}

@@ -10,7 +10,7 @@ from zlib import crc32
 
 import msgspec
 
-from ..._loading import load_source
+from ..._base.loading import load_source
 from ...errors import ConfigError
 from ..errors import AdapterError, describe
 from .browser import PATIENCE, Browser
