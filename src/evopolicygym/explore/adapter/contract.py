@@ -131,8 +131,9 @@ def _plain(item: Any, name: str) -> Any:
 class Resettable(Protocol):
     """A game, simulation or UI.
 
-    It may also have `action_names`, `action_count`, `action_arguments`, `crashes`, `repeatable` and
-    `covered_code()`. For an action that takes an argument, `step` gets that third.
+    It may also have `action_names`, `action_count`, `action_arguments`, `crashes`, `repeatable`,
+    `covered_code()`, `finding_evidence(trace, folder)` and `search_warnings`.
+    For an action that takes an argument, `step` gets that third.
     """
 
     def reset(self, seed: int, /) -> Observation:

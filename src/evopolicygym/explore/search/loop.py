@@ -170,7 +170,7 @@ class _Search:
     def _recheck(self, team: Sequence[Worker], stored: list[Trace]) -> None:
         for trace, shows in _spread(team, Searcher.recheck, iter(stored)):
             if shows:
-                self.tally.findings[trace.finding] = trace
+                self.tally.keep(trace)
             else:
                 self.tally.warnings.append(
                     f"{trace.finding!r} no longer reproduces; its files are still there"

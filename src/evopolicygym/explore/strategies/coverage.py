@@ -26,9 +26,9 @@ _MEMORY = 0.7  # what is left of an arm's record after each use
 _MIN_WALK = 8
 _FULL_WALK_CHANCE = 0.4
 _NEWS = 4  # a step with this many times the usual gain makes a walk go on
-_REDRAW_CHANCE = 0.25
-_WARY_TRIES, _WARINESS = 3, 4
-_UNPAIRED = 14
+_REDRAW_CHANCE = 0.25  # that a return has one of its arguments drawn anew
+_WARY_TRIES = 3
+_WARINESS = 4  # a failure weighs as much as this many harmless plays
 _MAX_ROUTES = 1024
 _HANG_COST = 100  # in other failures: each hang takes seconds
 
@@ -63,7 +63,7 @@ class CoverageGuided(Strategy):
         self.starts = Bandit(starts | {"code": 3} if runner.covered else starts, self.random)
         ways = {walks.uniform: 1, walks.curious: 2, walks.biased: 1, walks.repetitive: 1, walks.spliced: 2}
         # Where code is covered, a step is slow enough to be worth more thought.
-        self.walks = Bandit({walks.unpaired: _UNPAIRED} | ways if runner.covered else ways, self.random)
+        self.walks = Bandit({walks.unpaired: 14} | ways if runner.covered else ways, self.random)
         self.shortcuts_tried = self.shortcuts_held = 2
         self.most_reward = 0.0  # at any point of an Episode
         self.best_reward, self.improvements = -inf, 0

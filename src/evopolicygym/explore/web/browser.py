@@ -1,6 +1,5 @@
 """A Chromium that can reach only some origins, and that is killed when a page hangs."""
 
-import importlib.util
 import shutil
 import socket
 import threading
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import psutil
 
+from ..._base.outputs import require_extra
 from ..errors import ExploreError
 from .site import Origin, is_loopback
 
@@ -53,10 +53,7 @@ class Stuck(Exception):
 
 class Browser:
     def __init__(self, origins: Sequence[Origin]) -> None:
-        if not importlib.util.find_spec("playwright"):
-            raise ExploreError(
-                'web pages need playwright. In a clone of evopolicygym, run: pip install ".[web]"'
-            )
+        require_extra("web", "playwright")
         if not (program := next(filter(None, map(shutil.which, _NAMES)), None)):
             raise ExploreError(f"web pages need Chromium on PATH, under one of the names {', '.join(_NAMES)}")
         self._call: tuple[float, float] | None = None  # the start and the limit of the one under way

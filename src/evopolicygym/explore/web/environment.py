@@ -18,6 +18,7 @@ from .tab import WAIT, Tab
 from .view import FEATURE_COUNT, Offer, Reader, View
 
 _MAX_RELOADS = 2  # in an Episode
+_BROWSER_EPISODES = 1000  # then a new one, so that what it leaks does not add up over a night
 _SPARE_IDS = 4096  # enough for the controls of any one Episode
 
 
@@ -46,8 +47,6 @@ class WebPage:
 
     @property
     def tab(self) -> Tab:
-        if self._tab and self._tab.browser.killed:
-            self.close()
         if not self._tab:
             self._tab = Tab(self.site)
             self._tab.session.send("Profiler.enable")
@@ -57,6 +56,8 @@ class WebPage:
     def reset(self, seed: int) -> Observation:
         if len(self._ids) > self.action_count - _SPARE_IDS:
             self.action_names, self.action_arguments, self._ids = [], {}, {}
+        if self._tab and (self._tab.browser.killed or self._tab.episodes >= _BROWSER_EPISODES):
+            self.close()
         tab = self.tab
         self._reader = Reader(tab.listener.typed)
         try:

@@ -53,7 +53,7 @@ class Tab:
         except BaseException:
             self.browser.close()
             raise
-        self._episode, self._beginning = 0, ""
+        self.episodes, self._beginning = 0, ""
         self.crashed = False
         self.load_faults: dict[str, Fault] = {}  # by text; they are not told again in the Episode
 
@@ -70,7 +70,7 @@ class Tab:
 
     def start(self, seed: int) -> View:
         """Load the page as a new visitor would."""
-        self._episode += 1
+        self.episodes += 1
         self.load_faults = {}
         with self.watched():
             self.page.goto("about:blank")  # first, since a page may store something as it goes
@@ -167,7 +167,7 @@ class Tab:
         if self._beginning:
             self.session.send("Page.removeScriptToEvaluateOnNewDocument", {"identifier": self._beginning})
         settings = {
-            "episode": self._episode,
+            "episode": self.episodes,
             "seed": crc32(b"%d" % seed),
             "origin": str(self._origin),
             "frozen": frozen,
