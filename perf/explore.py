@@ -1,12 +1,18 @@
-"""Figures for docs/explore.md: `python perf/explore.py [speed] [strategies]`. Times are CPU time."""
+"""Figures for docs/explore.md: `python perf/explore.py [speed] [strategies]`. Times are CPU time.
+
+`python perf/explore.py web URL` searches a page for a minute, for docs/explore-web.md.
+"""
 
 import statistics
 import sys
 import time
 from pathlib import Path
 
+import psutil
+
 from evopolicygym._base.loading import load_object
 from evopolicygym.explore import ExploreConfig, Observation, explore
+from evopolicygym.explore.web import WebPage
 
 STRATEGIES = ("coverage", "evolution", "random")
 SEARCHES, MAX_STEPS = 11, 50_000
@@ -73,6 +79,33 @@ def strategies():
         print(f"| {name} |", " | ".join(cells), "|", flush=True)
 
 
+def web(url, seconds=60):
+    """Wall-clock time, from before the browser starts."""
+    start, found, searched = time.monotonic(), {}, []
+
+    def watch(progress):
+        for finding in progress.findings:
+            found.setdefault(finding, (time.monotonic() - start, progress.steps))
+        if not progress.shrinking:
+            searched[:] = progress.steps, time.monotonic() - start, processor_time()
+
+    with WebPage(url) as page:
+        config = ExploreConfig(max_steps=None, max_seconds=seconds, dt=0.25, max_shrink_steps=0)
+        explore(page, config, progress=watch)
+    steps, wall, processor = searched
+    print(f"{steps / wall:.1f} steps a second, {1000 * processor / steps:.0f} ms of CPU time for each")
+    for finding, (when, step) in found.items():
+        print(f"After {when:.1f} s and {step} steps: {finding}")
+
+
+def processor_time():
+    processes = [psutil.Process(), *psutil.Process().children(recursive=True)]
+    return sum(sum(process.cpu_times()[:4]) for process in processes)
+
+
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("speed", "strategies"):
-        {"speed": speed, "strategies": strategies}[part]()
+    if sys.argv[1:2] == ["web"]:
+        web(sys.argv[2])
+    else:
+        for part in sys.argv[1:] or ("speed", "strategies"):
+            {"speed": speed, "strategies": strategies}[part]()

@@ -11,7 +11,6 @@ import argparse
 import os
 import re
 import shlex
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -25,7 +24,7 @@ from itertools import product
 from pathlib import Path
 
 from evopolicygym.explore.web import Site
-from evopolicygym.explore.web.browser import FLAGS, Browser, fence
+from evopolicygym.explore.web.browser import FLAGS, Browser, fence, find_chromium
 
 PAGES = Path(__file__).parents[1] / "tests" / "explore" / "pages"
 BUGS = {page.name: re.findall(r'bug\("(.+?)"\)', page.read_text()) for page in sorted(PAGES.glob("*.html"))}
@@ -105,7 +104,7 @@ def bombadil(url, seconds, seed, tools, folder):
     wrapper = Path(folder, "chromium")
     with fence(Site(url).origins) as flags:
         wrapper.write_text(
-            f'#!/bin/sh\nexec {shlex.quote(shutil.which("chromium"))} "$@" {shlex.join([*FLAGS, *flags])}\n'
+            f'#!/bin/sh\nexec {shlex.quote(find_chromium())} "$@" {shlex.join([*FLAGS, *flags])}\n'
         )
         wrapper.chmod(0o755)
         command = [tools / "node_modules/.bin/bombadil", "browser", "test", url, "--headless", "--no-sandbox"]

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from .._base.fields import Checked, Count, Finite, Positive, Seconds, Seed, instance_of
+from .._base.fields import Checked, Count, Finite, Positive, Seconds, Seed
 from ..errors import ConfigError
 from .adapter.contract import ActionCount
 
@@ -54,9 +54,7 @@ class ExploreConfig(Checked):
     learning_seed: Seed = 3
     strategy: Literal["coverage", "random", "evolution"] = "coverage"
     cover: tuple[str, ...] = ()  # Python packages whose lines guide the default strategy
-    evolution: Annotated[EvolutionConfig, instance_of(EvolutionConfig)] = field(
-        default_factory=EvolutionConfig
-    )
+    evolution: EvolutionConfig = field(default_factory=EvolutionConfig)
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -1,11 +1,11 @@
 """A Trace: a seed, the actions played from it, and all that was observed."""
 
 from dataclasses import dataclass, field
-from typing import Annotated, Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import msgspec
 
-from .._base.fields import Checked, Count, Positive, Seconds, Seed, instance_of, tuple_of
+from .._base.fields import Checked, Count, Positive, Seconds, Seed
 from ..errors import ConfigError
 from .adapter.actions import Call, Move, NamedMove, name_move
 from .adapter.contract import Action, Fields, Observation
@@ -22,7 +22,7 @@ class Route(NamedTuple):
 @dataclass(frozen=True)
 class TraceStep(Checked):
     action: Action
-    observation: Annotated[Observation, instance_of(Observation)]
+    observation: Observation
     argument: str | int | None = None
 
     @property
@@ -39,8 +39,8 @@ class Trace(Checked, Versioned):
 
     environment_seed: Seed
     dt: Seconds
-    initial: Annotated[Observation, instance_of(Observation)]
-    steps: Annotated[tuple[TraceStep, ...], tuple_of(TraceStep)] = ()
+    initial: Observation
+    steps: tuple[TraceStep, ...] = ()
     action_names: tuple[str, ...] = field(default=(), compare=False)  # what the ids meant at the time
     # In how many of how many replays the finding came again; None until it has been shrunk and replayed.
     reproduced: tuple[Count, Positive] | None = field(default=None, compare=False)

@@ -1,21 +1,18 @@
 """What a search tells its caller."""
 
 from dataclasses import dataclass
-from typing import Annotated
 
-from ..._base.fields import Checked, Count, instance_of, tuple_of
+from ..._base.fields import Checked, Count
 from ..learning.network import Network
 from ..trace import Trace
 
 
 @dataclass(frozen=True)
 class Report(Checked):
-    findings: Annotated[
-        tuple[Trace, ...], tuple_of(Trace)
-    ]  # one for each text, shrunk, in order of discovery
-    best: Annotated[Trace, instance_of(Trace)]  # a success if there was one; then the highest total reward
+    findings: tuple[Trace, ...]  # one for each text, shrunk, in order of discovery
+    best: Trace  # a success if there was one; then the highest total reward
     coverage: tuple[str, ...]  # the labels that the search saw, sorted
-    policy: Annotated[Network, instance_of(Network)]
+    policy: Network
     episodes: Count
     steps: Count  # without those of shrinking
     changed: bool = True  # whether any step changed the observation or ran new code, its reward aside

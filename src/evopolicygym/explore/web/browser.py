@@ -17,7 +17,8 @@ from .site import Origin, is_loopback
 if TYPE_CHECKING:
     from playwright.sync_api import Playwright
 
-_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
+# The first has no windows to draw, and needs a third less processor time.
+_NAMES = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 _OFF = (
     # A new frame or process for each document
     *("RenderDocument", "ProactivelySwapBrowsingInstance", "BackForwardCache"),
@@ -54,8 +55,7 @@ class Stuck(Exception):
 class Browser:
     def __init__(self, origins: Sequence[Origin]) -> None:
         require_extra("web", "playwright")
-        if not (program := next(filter(None, map(shutil.which, _NAMES)), None)):
-            raise ExploreError(f"web pages need Chromium on PATH, under one of the names {', '.join(_NAMES)}")
+        program = find_chromium()
         self._call: tuple[float, float] | None = None  # the start and the limit of the one under way
         self._closed = threading.Event()
         self.killed = False
@@ -122,8 +122,7 @@ class Browser:
         times = {}
         for process in self._helpers():
             with suppress(psutil.Error):
-                if "--type=renderer" in " ".join(process.cmdline()):
-                    times[process.pid] = sum(process.cpu_times()[:2])
+                times[process.pid] = sum(process.cpu_times()[:2])
         return times
 
     def _helpers(self) -> list[psutil.Process]:
@@ -131,6 +130,12 @@ class Browser:
             return self._process.children(recursive=True)
         except psutil.Error:
             return []
+
+
+def find_chromium() -> str:
+    if not (program := next(filter(None, map(shutil.which, _NAMES)), None)):
+        raise ExploreError(f"web pages need Chromium on PATH, under one of the names {', '.join(_NAMES)}")
+    return program
 
 
 @contextmanager

@@ -128,6 +128,10 @@
     return target?.protocol !== "javascript:" && target?.origin !== location.origin;
   }
 
+  // A link that is not offered can still get the focus, and then Enter.
+  const stay = (event) => event.target instanceof Element && leavesOrigin(event.target) && event.preventDefault();
+  listen.call(window, "click", stay, true);
+
   function fieldOf(element, role) {
     if (element.localName === "select") {
       const options = [...element.options].filter((option) => !option.matches(":disabled"));

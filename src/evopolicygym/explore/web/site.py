@@ -7,7 +7,7 @@ from ipaddress import ip_address
 from typing import Annotated, Any, NamedTuple
 from urllib.parse import urlsplit
 
-from ..._base.fields import Checked, Seconds, Text, optional
+from ..._base.fields import Checked, Seconds, Text
 from ...errors import ConfigError
 
 _PORTS = {"http": 80, "https": 443}
@@ -67,7 +67,7 @@ class Site(Checked):
     _: KW_ONLY
     allow_hosts: tuple[Text, ...] = ()  # that are not loopback, and may be searched or reached all the same
     allow_origins: tuple[Text, ...] = ()  # to which the page may send requests, besides its own
-    setup: Annotated[str | None, optional(_file)] = None  # with `reset()`, `log_in(page)`, `check_*(page)`
+    setup: Annotated[str, _file] | None = None  # with `reset()`, `log_in(page)`, `check_*(page)`
     invariants: tuple[Text, ...] = ()  # JavaScript expressions that must stay true
     ignore: tuple[Text, ...] = ()  # what has one of these in its text is no finding
     hang_seconds: Seconds = 5.0
