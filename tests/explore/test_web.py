@@ -122,6 +122,7 @@ def test_controls_are_those_that_a_user_can_reach(visit):
         <span style="cursor: pointer">More</span> <b ondblclick="0">Title</b> <li>Row <i>x</i></li>
         <p style="position: relative"><button>Under</button><u style="position: absolute; inset: 0"></u></p>
         <div><template shadowrootmode="open"><button>Shadow</button></template></div>
+        <script>const URL = "/api"; class Node {}; var navigation = 1</script>
         <p style="margin-top: 3000px"><input type="date" title="Day">
     """)
     assert list(visit.page.offers) == [

@@ -29,7 +29,7 @@ from .traces import describe, is_url, spelt_out
 
 FOUND = 3  # the exit status; 1 is an error and 2 is misuse
 
-_WEB_DEFAULTS = {"dt": DT, "max_shrink_steps": 500}
+_WEB_DEFAULTS: dict[str, Any] = {"dt": DT, "max_shrink_steps": 500}
 _WEB_SECONDS = 60
 _SHOWN_FAMILIES = 8
 _UNCHANGED = (

@@ -12,7 +12,8 @@ const button = (label, action, argument = "", enabled = true) =>
   `<button data-action="${action}" data-argument="${argument}" ${enabled ? "" : "disabled"}>${label}</button>`;
 
 function start(view, actions) {
-  const style = "body { font: 18px sans-serif } button, input { font: inherit; margin: 4px; padding: 12px 24px }";
+  const style =
+    "body { font: 18px sans-serif } button, input { font: inherit; margin: 4px; padding: 12px 24px }";
   document.head.insertAdjacentHTML("beforeend", `<style>${style}</style>`);
   document.body.innerHTML = view();
   document.addEventListener("click", ({ target }) => {

@@ -1,6 +1,6 @@
 """Ways to go on from a state. Each is made for one Episode, and picks a legal action at each step."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from random import Random
 
 from ..adapter.actions import Move, action_of
@@ -46,7 +46,7 @@ def unpaired(random: Random, played: list[Move], archive: Archive) -> Walk:
         earlier = [-1, *dict.fromkeys(map(action_of, played))]
 
         def novelty(action: int) -> float:
-            uses = archive.pairs.get(action, {})
+            uses: Mapping[int, int] = archive.pairs.get(action, {})
             return (draw() + _STEADINESS) * sum([1 / (1 + uses.get(other, 0)) ** 2 for other in earlier])
 
         choices = legal if len(legal) <= _MANY_CHOICES else random.choices(legal, k=_MANY_CHOICES)

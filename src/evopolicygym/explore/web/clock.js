@@ -2,6 +2,7 @@
 // randomness. Both carry on across the documents of an Episode, so that ids made from them stay unique.
 (() => {
   if (window !== top) return;
+  const { JSON, Map, Promise } = window; // a page may use these names for things of its own
   const KEY = "evopolicygym";
   const EPOCH = Date.UTC(2026, 0, 5, 12);
   const FRAME = 16; // milliseconds
@@ -55,6 +56,13 @@
     real.Date.now = now;
     real.Date.prototype.constructor = Date;
     performance.now = () => now() - start;
+    const stamps = new WeakMap(); // Vue, for one, compares an event's time with `performance.now()`
+    Object.defineProperty(Event.prototype, "timeStamp", {
+      get() {
+        if (!stamps.has(this)) stamps.set(this, performance.now());
+        return stamps.get(this);
+      },
+    });
     if (window.Temporal) Temporal.Now.instant = () => Temporal.Instant.fromEpochMilliseconds(now());
 
     // The browser expires cookies by the real clock.
@@ -101,7 +109,10 @@
         return after(original.apply(this, given), this, given);
       };
     };
-    const place = (target) => String(target?.url ?? target).split("?")[0].replace(/\d+/g, "");
+    const place = (target) =>
+      String(target?.url ?? target)
+        .split("?")[0]
+        .replace(/\d+/g, "");
     const until = (target, events, what) => {
       const done = track(what);
       events.forEach((event) => target.addEventListener(event, done));
@@ -179,7 +190,7 @@
   }
 
   function begin({ episode, seed, origin, frozen }) {
-    if (location.origin !== origin) return;
+    if (window.origin !== origin) return;
     restore(episode, seed);
     if (!frozen) return;
     fixRandomness();

@@ -1,10 +1,14 @@
 // Runs before a page's own scripts. It lists what a user could do on the page, and what the page shows.
 (() => {
   if (window !== top) return;
+  // A page may use these names for things of its own.
+  const { CSS, Element, Event, JSON, Node, Set, URL, getComputedStyle, history, navigation } = window;
   const MAX_CONTROLS = 400;
   const MAX_TEXTS = 400;
   const CLICKED_ROLES = new Set(
-    "button link checkbox radio switch tab menuitem menuitemcheckbox menuitemradio option treeitem combobox".split(" "),
+    "button link checkbox radio switch tab menuitem menuitemcheckbox menuitemradio option treeitem combobox".split(
+      " ",
+    ),
   );
   const INPUT_ROLES = {
     ...{ button: "button", submit: "button", reset: "button", image: "button" },
@@ -31,7 +35,9 @@
     const handlers = Object.keys(props).map((name) => name.toLowerCase());
     return types.some(
       (type) =>
-        listeners.get(target)?.has(type) || target[`on${type}`] || handlers.includes(`on${REACT_NAMES[type] ?? type}`),
+        listeners.get(target)?.has(type) ||
+        target[`on${type}`] ||
+        handlers.includes(`on${REACT_NAMES[type] ?? type}`),
     );
   }
 
@@ -129,19 +135,23 @@
   }
 
   // A link that is not offered can still get the focus, and then Enter.
-  const stay = (event) => event.target instanceof Element && leavesOrigin(event.target) && event.preventDefault();
+  const stay = (event) =>
+    event.target instanceof Element && leavesOrigin(event.target) && event.preventDefault();
   listen.call(window, "click", stay, true);
 
   function fieldOf(element, role) {
     if (element.localName === "select") {
       const options = [...element.options].filter((option) => !option.matches(":disabled"));
-      return options.length ? { type: "select", values: options.slice(0, 50).map((it) => tidy(it.label)) } : null;
+      return options.length
+        ? { type: "select", values: options.slice(0, 50).map((it) => tidy(it.label)) }
+        : null;
     }
     const typed = element.matches("input, textarea")
       ? !["button", "checkbox", "radio"].includes(INPUT_ROLES[element.type])
       : element.isContentEditable && role === "textbox";
     if (!typed || element.readOnly || element.type === "file") return null;
-    const ends = element.type === "range" ? [element.min || "0", element.max || "100"] : [element.min, element.max];
+    const ends =
+      element.type === "range" ? [element.min || "0", element.max || "100"] : [element.min, element.max];
     const values = ends.filter(Boolean).map((value) => Object.assign(element.cloneNode(), { value }).value);
     return { type: element.localName === "input" ? element.type : "textarea", values };
   }
@@ -152,7 +162,7 @@
     if (element.localName === "label" && element.control) {
       return !element.control.checkVisibility() || !pointOn(element.control); // a styled checkbox
     }
-    const around = parentOf(element);
+    const around = parentOf(element) ?? element;
     if (around.closest("a[href], button, summary, label, [role=button]")) return false;
     const points = (it) => getComputedStyle(it).cursor === "pointer";
     if (points(element) && !points(around)) return true;
@@ -178,14 +188,22 @@
     else if (element.type !== "file" && isClicked(element, role)) verbs.push("click");
     if (!field && isDoubleClicked(element, role)) verbs.push("double-click");
     const reveals = hoverSelector() && element.matches(hoverSelector());
-    if (reveals || (hears(element, ["mouseenter", "mouseover"]) && !element.matches("html, body"))) verbs.push("hover");
+    if (reveals || (hears(element, ["mouseenter", "mouseover"]) && !element.matches("html, body")))
+      verbs.push("hover");
     return verbs;
   }
 
   function stateOf(element, field) {
     if (field?.type === "select") return tidy(element.selectedOptions[0]?.label);
-    if (field) return (element.value ?? element.innerText) ? (element.validity?.valid === false ? "bad" : "filled") : "";
-    const flags = ["checked", "pressed", "expanded", "selected"].map((flag) => element.getAttribute(`aria-${flag}`));
+    if (field)
+      return (element.value ?? element.innerText)
+        ? element.validity?.valid === false
+          ? "bad"
+          : "filled"
+        : "";
+    const flags = ["checked", "pressed", "expanded", "selected"].map((flag) =>
+      element.getAttribute(`aria-${flag}`),
+    );
     return element.checked || flags.includes("true") ? "on" : "";
   }
 
@@ -194,13 +212,17 @@
     const place = element.localName === "x-typed" ? parentOf(element) : element;
     let anchor = parentOf(place);
     while (anchor && !/^\D+$/.test(idOf(anchor))) anchor = parentOf(anchor);
-    const own = /^\D+$/.test(idOf(place)) || !anchor ? place.localName + hintOf(place) : `#${idOf(anchor)} ${place.localName}`;
+    const own =
+      /^\D+$/.test(idOf(place)) || !anchor
+        ? place.localName + hintOf(place)
+        : `#${idOf(anchor)} ${place.localName}`;
     const how = place === element ? "an attribute of" : "markup in";
     return { place: `${how} ${tidy(own)}`, html: tidy(place.outerHTML) };
   }
 
   let listed = [];
   function look() {
+    if (!(document.documentElement instanceof HTMLHtmlElement)) return null; // a picture or a feed
     const view = { url: location.href, controls: [], texts: [], markup: [] };
     const modal = document.querySelector("dialog:modal");
     listed = [];
@@ -225,7 +247,8 @@
     }
     const focused = document.activeElement ?? document.documentElement;
     const typing = focused.matches("input:read-write, textarea") || focused.isContentEditable;
-    const shortcuts = hears(document, KEYS) || hears(window, KEYS) || (document.body && hears(document.body, KEYS));
+    const shortcuts =
+      hears(document, KEYS) || hears(window, KEYS) || (document.body && hears(document.body, KEYS));
     const heard = shortcuts || hears(focused, KEYS) || isDelegated(focused, KEYS);
     view.keys = [
       ...(heard || modal ? ["Escape"] : []),
@@ -235,7 +258,7 @@
     view.can_go_back = navigation.canGoBack;
     view.stored = JSON.stringify([localStorage, sessionStorage, document.cookie]).length;
     view.waiting = window.__explore.waiting();
-    return view;
+    return JSON.stringify(view);
   }
 
   // Where the pointer must go, or null if the control cannot be reached after all.
@@ -262,7 +285,8 @@
       element.focus();
       Object.getOwnPropertyDescriptor(HTMLInputElement.prototype, "value").set.call(element, value);
     }
-    for (const type of ["input", "change"]) element.dispatchEvent(new Event(type, { bubbles: true, composed: true }));
+    for (const type of ["input", "change"])
+      element.dispatchEvent(new Event(type, { bubbles: true, composed: true }));
   }
 
   const leave = (back) => (back ? history.back() : location.reload());

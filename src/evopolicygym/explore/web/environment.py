@@ -14,7 +14,7 @@ from .evidence import record
 from .faults import Fault
 from .gestures import perform
 from .site import Site
-from .tab import WAIT, Tab
+from .tab import WAIT, Tab, Unreadable
 from .view import FEATURE_COUNT, Offer, Reader, View
 
 _MAX_RELOADS = 2  # in an Episode
@@ -33,6 +33,7 @@ class WebPage:
         self.action_names: list[str] = []
         self.action_arguments: dict[str, Argument] = {}
         self._blocked: set[str] = set()  # the origins that the page has tried to reach
+        self._unreadable = ""
         self.offers: dict[str, Offer] = {}
         self.view: View | None = None
         self._ids: dict[str, int] = {}
@@ -87,6 +88,9 @@ class WebPage:
                 self._ran = _code_run(tab)
         except Stuck:
             return self._stuck(tab, f"after {name.partition(' [')[0]}")
+        except Unreadable as error:  # one odd page must not end a long search
+            self._unreadable = str(error)
+            return _ENDED
         self._blocked.update(tab.listener.blocked)
         if faults:
             return _failure(faults[0])
@@ -99,11 +103,8 @@ class WebPage:
     @property
     def search_warnings(self) -> list[str]:
         others = ", ".join(sorted(self._blocked)[:8])
-        return (
-            [f"requests to {others} were blocked; see --allow-origin if the page needs them"]
-            if others
-            else []
-        )
+        blocked = others and f"requests to {others} were blocked; see --allow-origin if the page needs them"
+        return [warning for warning in (blocked, self._unreadable) if warning]
 
     def covered_code(self) -> list[str]:
         ran, self._ran = self._ran, []

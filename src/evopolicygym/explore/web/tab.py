@@ -30,6 +30,10 @@ _MAX_ROUNDS = 50  # of loading in a step
 _LOAD_FACTOR = 3  # a page may compute for this many times as long when it starts
 
 
+class Unreadable(AdapterError):
+    """The page has broken something that `controls.js` relies on."""
+
+
 class Setup:
     """The functions in the user's file."""
 
@@ -97,13 +101,13 @@ class Tab:
             self._await_loading()
             activity = self.listener.activity
             answer = self._evaluate(
-                f"window.__explore?.advance?.({1000 * seconds}).then(() => JSON.stringify(__explore.look()))"
+                f"window.__explore?.advance?.({1000 * seconds}).then(__explore.look)"
             )
             if answer and self.listener.activity == activity:
                 break
             seconds = _AFTER_LOADING
         if answer and "exceptionDetails" in answer:
-            raise AdapterError(f"cannot read the page: {answer['result'].get('description')}")
+            raise Unreadable(f"cannot read {self.page.url}: {answer['result'].get('description')}")
         text = answer and answer["result"].get("value")
         return msgspec.json.decode(text, type=View) if text else None
 
