@@ -100,9 +100,7 @@ class Tab:
         for _ in range(_MAX_ROUNDS):
             self._await_loading()
             activity = self.listener.activity
-            answer = self._evaluate(
-                f"window.__explore?.advance?.({1000 * seconds}).then(__explore.look)"
-            )
+            answer = self._evaluate(f"window.__explore?.advance?.({1000 * seconds}).then(__explore.look)")
             if answer and self.listener.activity == activity:
                 break
             seconds = _AFTER_LOADING
