@@ -1,5 +1,7 @@
 """Runs as data sets: tables, edit histories, and trajectories for Minari."""
 
+import importlib.util
+import sys
 from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Literal
@@ -9,9 +11,9 @@ from .._base.files import StrPath
 from .._base.outputs import new_folder, require_extra
 from ..analysis.privacy import public_runs
 from ..authoring.contract import Benchmark
-from ..errors import ConfigError, suggestion
+from ..errors import ConfigError, EvoPolicyGymError, suggestion
 from ..record import Record
-from ..run.reopen import recorded_benchmark
+from ..run.installed import installed_benchmark
 from .histories import write_histories
 from .source import Source
 from .tables import write_csv, write_parquet
@@ -28,13 +30,14 @@ def export(
     *,
     held_out: bool = True,
     with_seeds: bool = False,
-    benchmark_of: Callable[[Record], Benchmark] = recorded_benchmark,
+    benchmark_of: Callable[[Record], Benchmark] = installed_benchmark,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> dict[str, int]:
     """Write the Runs under `folder` into the new folder `out`. Return each output's name and count of items.
 
     Without `held_out`, only training Episodes are written; a Run's held-out score still is.
-    Minari's observations come from replays, on the Benchmark that `benchmark_of` builds.
+    Minari's observations come from replays, on the Benchmark that `benchmark_of` builds. By default that
+    is an installed one, and never code that a record names.
     """
     formats = dict.fromkeys([formats] if isinstance(formats, str) else formats)  # type: ignore[list-item]
     for name in formats:
@@ -45,6 +48,8 @@ def export(
     if "parquet" in formats:
         require_extra("export", "pyarrow")
     if "minari" in formats:
+        if sys.version_info >= (3, 15) and not importlib.util.find_spec("h5py"):
+            raise EvoPolicyGymError("Minari needs h5py, which has no wheel for Python 3.15; export with 3.14")
         require_extra("export", "minari", "h5py", "PIL")
     source = Source(*public_runs(folder), held_out, with_seeds)
     written: dict[str, int] = {}

@@ -18,6 +18,7 @@ NAME = "journal.jsonl"
 _LOCK_SECONDS = 2  # a killed Host's warden keeps the lock until the Agent is gone
 
 _decoder: msgspec.json.Decoder[AnyEvent] = msgspec.json.Decoder(AnyEvent)
+_held: set[int] = set()  # the descriptors of open Journals
 
 
 class _Header(msgspec.Struct):
@@ -48,15 +49,19 @@ def read_events(record: Path) -> Iterator[AnyEvent]:
 class Journal:
     """The writing end. Holding one is what makes a process the Host of a record."""
 
-    def __init__(self, record: Path) -> None:
+    def __init__(self, record: Path, *, durable: bool = True) -> None:
+        self.durable = durable
+        """False for a record that nobody keeps, which need not wait for the disk."""
         self._path = record / NAME
         self.descriptor = os.open(self._path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
+        _held.add(self.descriptor)
         try:
             self._lock()
             with self._path.open("rb") as file:
                 self.size = sum(len(line) for line in file if line.endswith(b"\n"))
             os.ftruncate(self.descriptor, self.size)
-            sync(record)
+            if durable:
+                sync(record)
         except BaseException:
             self.close()
             raise
@@ -75,7 +80,7 @@ class Journal:
         try:
             while rest:
                 rest = rest[os.write(self.descriptor, rest) :]
-            if durable:
+            if durable and self.durable:
                 os.fsync(self.descriptor)
         except OSError:
             os.ftruncate(self.descriptor, self.size)  # the next line must not follow half of this one
@@ -83,4 +88,15 @@ class Journal:
         self.size += len(line)
 
     def close(self) -> None:
+        _held.discard(self.descriptor)
         os.close(self.descriptor)
+
+
+def _let_go() -> None:
+    """A simulator's fork must not keep the lock of a Host that has died."""
+    with open(os.devnull, "rb") as nothing:
+        while _held:
+            os.dup2(nothing.fileno(), _held.pop(), inheritable=False)
+
+
+os.register_at_fork(after_in_child=_let_go)
