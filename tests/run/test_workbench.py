@@ -148,8 +148,7 @@ def test_images_come_as_a_sheet_and_the_first_traces_stay_whole():
 def test_each_episode_has_a_bounded_log_of_whole_lines(tmp_path):
     script = """
         write("[print('line', n) for n in range(40_000)]; return 1")
-        submit("1,3")
-        write("return 1")
+        request("submit", episodes="1,3")
         submit(1)
     """
     small_run(tmp_path, script, Till(steps=1))

@@ -56,7 +56,7 @@ def _places(name: str) -> list[Path]:
     """A top-level module's file, or a package's folders. Nothing is imported."""
     found: list[str | None] = []
     if module := sys.modules.get(name):
-        found = list(getattr(module, "__path__", ())) or [getattr(module, "__file__", None)]
+        found = [*(getattr(module, "__path__", None) or [getattr(module, "__file__", None)])]
     elif spec := importlib.util.find_spec(name):
         found = [*(spec.submodule_search_locations or [spec.origin])]
     return [Path(place).resolve() for place in found if place]

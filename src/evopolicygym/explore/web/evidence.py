@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
+from ..adapter.arguments import Value
+from ..adapter.contract import Observation
 from ..adapter.crashes import HANG
 from ..playing.replay import attempts
 from ..saving.folder import Evidence
@@ -14,10 +16,7 @@ from ..trace import Trace
 from .browser import Stuck
 from .site import Site
 from .tab import DT, WAIT, Tab
-from .view import Control, Offer
-
-if TYPE_CHECKING:
-    from .environment import WebPage
+from .view import Control, Offer, View
 
 _TEST = '''\
 """Written by evopolicygym. This test fails for as long as its steps break the page. It needs the server."""
@@ -34,7 +33,19 @@ _PLAIN_WORD = re.compile(r"[A-Za-z][A-Za-z_-]*")
 _PLACE = "(found, wanted) => [found.indexOf(wanted), found.length]"
 
 
-def record(page: WebPage, trace: Trace, folder: Path) -> Evidence | None:
+class _Page(Protocol):
+    site: Site
+    action_names: list[str]
+    offers: dict[str, Offer]
+    view: View | None
+
+    @property
+    def tab(self) -> Tab: ...
+    def reset(self, seed: int) -> Observation: ...
+    def step(self, action: int, dt: float, argument: Value | None = None) -> Observation: ...
+
+
+def record(page: _Page, trace: Trace, folder: Path) -> Evidence | None:
     """None if the steps can no longer be played to their end."""
     played = None
     for _ in range(attempts(trace)):
@@ -56,7 +67,7 @@ def record(page: WebPage, trace: Trace, folder: Path) -> Evidence | None:
     return Evidence(screenshot, test)
 
 
-def _play(page: WebPage, trace: Trace) -> tuple[list[str] | None, bytes, str]:
+def _play(page: _Page, trace: Trace) -> tuple[list[str] | None, bytes, str]:
     """The lines of the test, a screenshot, and the finding that showed."""
     seen, screenshot = page.reset(trace.environment_seed), b""
     lines = ["page = visit.page"] if trace.steps else ["pass  # it fails as it loads"]
@@ -82,7 +93,7 @@ def _screenshot(tab: Tab) -> bytes:
     return b""
 
 
-def _statements(page: WebPage, offer: Offer, argument: str) -> list[str]:
+def _statements(page: _Page, offer: Offer, argument: str) -> list[str]:
     if offer.control < 0:
         plain = {"reload": "page.reload()", "go back": "page.go_back()", "wait": "pass  # time goes by"}
         return [plain.get(offer.verb) or f"page.keyboard.press({offer.value!a})"]
