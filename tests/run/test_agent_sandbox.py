@@ -2,7 +2,9 @@
 
 import json
 import os
+import signal
 import socket
+import subprocess
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -12,6 +14,7 @@ from toys import Script, said, small_run
 
 from evopolicygym.errors import ConfigError
 from evopolicygym.execution import ProcessExecution, SandboxExecution
+from evopolicygym.execution.linux import syscalls
 
 
 class Hello(BaseHTTPRequestHandler):
@@ -49,6 +52,8 @@ def test_the_agent_reaches_nothing_outside(tmp_path, ports, monkeypatch):
     monkeypatch.chdir(tmp_path)
     forbidden = [
         *(f"{tool} {canary}" for tool in ("cat", "chmod 600", "touch -c", "truncate -s 0", "echo x >>")),
+        python(f"os.open('{canary}', os.O_RDONLY | os.O_TRUNC)"),
+        python(f"os.truncate('{canary}', 0)"),
         f"ln {canary} analysis/hard",
         f"ln -s {canary} analysis/soft && chmod 600 analysis/soft",
         f"ls {tmp_path}",
@@ -87,6 +92,92 @@ def test_the_agent_can_work(tmp_path):
         python("import shutil; shutil.copytree('program', 'analysis/backup')"),
     ]
     assert succeeded(tmp_path, ordinary) == ordinary
+
+
+@pytest.fixture(params=["oldest", "own"])
+def landlock(request, monkeypatch):
+    if request.param == "oldest":
+        monkeypatch.setattr(syscalls, "landlock_version", lambda: 1)
+
+
+def failures(record, attempts, head=""):
+    """The lines of Python that raise an OSError in the Agent."""
+    script = f"""
+        import ctypes, fcntl, signal, socket, struct, threading
+        exec({head!r})
+        for line in {attempts!r}:
+            try:
+                exec(line)
+            except OSError:
+                say(line)
+    """
+    small_run(record, script)
+    return said(record)
+
+
+def test_the_agent_signals_only_its_own_processes(tmp_path, landlock):
+    head = """if True:
+        def call(name, *arguments):
+            if getattr(ctypes.CDLL(None), name)(*arguments):
+                raise OSError
+        def sleeper(**options):
+            return subprocess.Popen(["sleep", "600"], **options)
+        pipe, _ = socket.socketpair()
+        def ring():
+            fcntl.fcntl(pipe, fcntl.F_SETFL, os.O_ASYNC); _.send(b"."); pipe.recv(1)
+            raise OSError  # Landlock 6 drops the signal in silence, so only the canary can tell
+    """
+    own = [
+        "child = sleeper(); child.terminate(); assert child.wait() == -15",
+        "child = sleeper(process_group=0); os.killpg(child.pid, 9); assert child.wait() == -9",
+        "os.kill(int(shell('setsid sleep 600 >&- 2>&- & echo $!')[1]), 9)",
+        "assert shell('timeout 0.01 sleep 600')[0] == 124",
+        "heard = []; signal.signal(10, lambda *_: heard.append(1)); os.kill(os.getpid(), 10); assert heard",
+        "heard.clear(); signal.pthread_kill(threading.get_ident(), 10); assert heard",
+    ]
+    with subprocess.Popen(["sleep", "600"], process_group=0) as canary:
+        pid = canary.pid
+        foreign = [
+            "os.kill(os.getppid(), 0)",
+            f"os.kill({pid}, 15)",
+            f"os.killpg({pid}, 15)",
+            f"call('tgkill', {pid}, {pid}, 15)",
+            f"call('sigqueue', {pid}, 15, None)",
+            f"call('syscall', 424, ctypes.CDLL(None).syscall(434, {pid}, 0), 15, None, 0)",  # by a pidfd
+            f"fcntl.fcntl(pipe, fcntl.F_SETOWN, {pid}); ring()",
+            f"fcntl.fcntl(pipe, 15, struct.pack('ii', 1, {pid})); ring()",  # F_SETOWN_EX
+            f"fcntl.ioctl(pipe, 0x8901, struct.pack('i', {pid})); ring()",  # FIOSETOWN
+        ]
+        try:
+            assert failures(tmp_path, own + foreign, head) == foreign
+        finally:
+            canary.kill()
+    assert canary.returncode == -signal.SIGKILL
+
+
+def test_the_agent_moves_only_its_own_files(tmp_path, landlock):
+    (canary := tmp_path / "canary").write_text("secret")
+    own = [
+        "os.makedirs('analysis/a/b'); Path('analysis/a/b/f').write_text('mine')",
+        "os.rename('analysis/a/b/', 'program/b'); os.link('program/b/f', 'analysis/a/g')",
+        "os.replace('g', Path.home() / 'h', src_dir_fd=os.open('analysis/a', 0))",
+        "assert (Path.home() / 'h').samefile('program/b/f')",
+        f"os.symlink('{tmp_path}', 'analysis/out'); os.symlink('{canary}', 'analysis/a/soft')",
+        "os.rename('analysis/a/soft', 'analysis/soft'); assert os.path.islink('analysis/soft')",
+    ]
+    foreign = [
+        f"os.rename('{canary}', 'analysis/taken')",
+        f"os.rename('program/b/f', '{canary}')",
+        "os.rename('analysis/out/canary', 'analysis/taken')",
+        "os.rename('analysis/out/canary', 'analysis/out/renamed')",
+        "os.rename('analysis/out/', 'program/taken')",
+        "os.rename('analysis/..', 'program/taken')",
+        "os.rename('analysis', 'program/taken')",
+        "os.link('analysis/soft', 'program/taken', follow_symlinks=True)",
+        "os.link('program/b/f', 'feedback/forged')",
+    ]
+    assert failures(tmp_path / "run", own + foreign) == foreign
+    assert canary.read_text() == "secret"
 
 
 def test_the_operator_can_grant_more_and_refusals_are_recorded(tmp_path, ports):

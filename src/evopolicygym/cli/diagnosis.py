@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from .._base.text import last_lines
 from ..agents import AgentInvocation, AgentTask
 from ..authoring import BenchmarkSpec, EpisodeRecord, EpisodeSpec, Feedback, Step
-from ..errors import SandboxError
+from ..errors import ConfigError, SandboxError
 from ..execution import SandboxExecution
 from ..execution.linux.promises import Promise, promises
 from ..policy import PolicyValue
@@ -20,6 +21,9 @@ from ..run import RunConfig, run
 # Both the Policy and the Agent run this. It returns the promises that did not hold.
 _PROBE = """
 import os, socket
+import numpy
+
+numpy.linalg.inv(numpy.eye(2) @ numpy.eye(2))  # BLAS and LAPACK may lie anywhere
 
 def broken(canary, port, host_pid):
     attempts = {
@@ -44,10 +48,10 @@ def make_policy(context):
     return Policy()
 """
 _AGENT = f"""{_PROBE}
-import json, sys
-from evopolicygym.session import request
+import json, subprocess, sys
 print(json.dumps([name for name in broken(*json.loads(sys.argv[1])) if name != "processes"]), flush=True)
-request("finish", ids=[request("submit", episodes="0")["result"]["submission_id"]])
+for words in (["submit", "--episodes", "0"], ["finish", "submission-000001"]):
+    subprocess.run(["evopolicygym-session", *words], stdout=sys.stderr, check=True)
 """
 
 
@@ -82,15 +86,25 @@ class _Probe:
         return AgentInvocation(("python", "-c", _AGENT, json.dumps(self.targets)))
 
 
-def diagnose() -> list[Promise]:
-    """Each promise, with its obstacle if the kernel lacks something or the trial showed a gap."""
+def diagnose(folder: Path) -> list[Promise]:
+    """Each promise, with its obstacle if the kernel lacks something or the trial showed a gap.
+
+    The trial keeps its record in `folder`, and removes it.
+    """
     missing = [promise.name for promise in promises() if promise.obstacle]
-    found = dict.fromkeys(_trial(missing) if "processes" not in missing else (), "a trial Run got past it")
+    broken = [] if "processes" in missing else _trial(missing, folder)
+    found = dict.fromkeys(broken, "a trial Run got past it")
     return [Promise(p.name, p.meaning, p.obstacle or found.get(p.name)) for p in promises()]
 
 
-def _trial(missing: list[str]) -> list[str]:
-    with tempfile.TemporaryDirectory() as folder, socket.create_server(("127.0.0.1", 0)) as server:
+def _trial(missing: list[str], parent: Path) -> list[str]:
+    try:
+        temporary = tempfile.TemporaryDirectory(prefix="doctor-", dir=parent.resolve())
+    except OSError as error:
+        raise ConfigError(
+            f"no record can be kept in {parent}: {error.strerror}; name another folder"
+        ) from error
+    with temporary as folder, socket.create_server(("127.0.0.1", 0)) as server:
         (canary := Path(folder, "canary")).touch()
         probe, record = _Probe([str(canary), server.getsockname()[1], os.getpid()]), Path(folder, "run")
         result = run(
@@ -99,9 +113,12 @@ def _trial(missing: list[str]) -> list[str]:
             agent=probe,
             record_to=record,
             execution=SandboxExecution(waive=missing),  # type: ignore[arg-type]
-            config=RunConfig(episode_budget=1, agent_timeout_seconds=60),
+            config=RunConfig(episode_budget=1, agent_timeout_seconds=300),
         )
+        logs = record / "agent" / "1"
         if result.cause or probe.broken is None:
-            cause = result.cause or result.submissions[0].episodes[0].detail
+            details = [submission.episodes[0].detail for submission in result.submissions]
+            errors = last_lines((logs / "stderr.log").read_text(errors="replace"), 1000)
+            cause = "\n".join(filter(None, [result.cause, *details, errors]))
             raise SandboxError(f"a trial Run failed in the sandbox, which --unsafe does without: {cause}")
-        return [*probe.broken, *json.loads((record / "agent" / "1" / "stdout.log").read_bytes())]
+        return [*probe.broken, *json.loads((logs / "stdout.log").read_bytes())]

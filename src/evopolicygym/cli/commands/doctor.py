@@ -1,5 +1,6 @@
 import platform
 import sys
+from pathlib import Path
 
 import click
 
@@ -7,20 +8,24 @@ from ..output import json_option, print_json, print_table
 
 
 @click.command()
+@click.argument("folder", required=False, type=click.Path(exists=True, file_okay=False, path_type=Path))
 @json_option
-def command(as_json: bool) -> None:
+def command(folder: Path | None, as_json: bool) -> None:
     """Show what the sandbox can enforce on this machine.
 
-    It tries each promise in a small Run. The exit status is 1 if one cannot be kept.
+    It tries each promise, NumPy and the Session's command in a small Run, in the FOLDER that is to hold
+    your records: by default ./runs, or this one if there is none. The exit status is 1 if one cannot be kept.
 
     \b
     Example:
       evopolicygym doctor
     """
     from ..._base.version import __version__
+    from ...execution.linux.promises import way_out
     from ..diagnosis import diagnose
 
-    found = diagnose()
+    found = diagnose(folder or Path("runs" if Path("runs").is_dir() else "."))
+    broken = [promise for promise in found if promise.obstacle]
     machine = {
         "evopolicygym": __version__,
         "python": platform.python_version(),
@@ -32,7 +37,8 @@ def command(as_json: bool) -> None:
         click.echo("evopolicygym {evopolicygym}, Python {python}, {system}\n".format(**machine))
         rows = [(p.name, "no" if p.obstacle else "yes", p.meaning) for p in found]
         print_table(rows, header=("Promise", "Kept", "Meaning"))
-        for promise in found:
-            if promise.obstacle:
-                click.echo(f"\n{promise.name}: {promise.obstacle}.\n{promise.way_out}.")
-    sys.exit(any(promise.obstacle for promise in found))
+        for obstacle in dict.fromkeys(promise.obstacle for promise in broken):
+            click.echo(f"\n{', '.join(p.name for p in broken if p.obstacle == obstacle)}: {obstacle}.")
+        if broken:
+            click.echo(f"{way_out(broken)}.")
+    sys.exit(bool(broken))

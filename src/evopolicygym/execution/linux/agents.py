@@ -19,10 +19,11 @@ class ConfinedAgent:
     writable: tuple[str, ...]
     session: str
     hosts: tuple[str, ...] | None  # None: the network is not confined
-    signals: bool
+    landlock: int  # its version
+    scoped: bool  # whether Landlock confines signals
     filter: bytes
     seccomp_number: int
-    brokered: dict[int, str]
+    brokered: dict[int, str]  # empty: there is no broker
 
     def spawn(self, refused: Callable[[str], None], env: dict[str, str], **options: Any) -> Popen[bytes]:
         env = {"GIT_CONFIG_NOSYSTEM": "1", **env}
@@ -49,9 +50,9 @@ class ConfinedAgent:
         syscalls.die_with_parent()
         syscalls.drop_privileges()
         rules = self.rules and [*self.rules, (f"/proc/{os.getpid()}", syscalls.READ)]
-        syscalls.restrict(rules, signals=self.signals)
+        syscalls.restrict(rules, self.landlock, signals=self.scoped)
         calls = syscalls.Filter(self.filter)
-        if rules is None and self.hosts is None:
+        if not self.brokered:
             calls.load()
         else:
             socket.send_fds(warden, [b"."], [calls.load_with_listener(self.seccomp_number)])

@@ -4,6 +4,7 @@ import errno
 import fcntl
 import os
 import socket
+import struct
 import tempfile
 import termios
 from collections.abc import Sequence
@@ -40,17 +41,25 @@ _AGENT_MAY_NOT = """
 _OPAQUE = ["clone3", "openat2", "io_uring_setup"]
 # By number, as libseccomp may be older: fchmodat2, setxattrat, removexattrat, file_setattr.
 _NEW_WAYS_TO_CHANGE_FILES = [452, 463, 466, 469]
-# Landlock does not cover these, so the broker does them on the Agent's behalf.
-BROKERED = ["connect", "chmod", "fchmod", "fchmodat", "utimensat"]
+# The broker does these on the Agent's behalf. No Landlock covers the first, and older ones not the rest.
+_CHANGES = ["chmod", "fchmod", "fchmodat", "utimensat"]
+_MOVES = ["rename", "renameat", "renameat2", "link", "linkat"]
+_SIGNALS = ["tkill", "tgkill", "rt_sigqueueinfo", "rt_tgsigqueueinfo"]
+BROKERED = ["connect", "kill", *_CHANGES, *_MOVES, *_SIGNALS]
 
 _CLONE_THREAD, _CLONE_NEWUSER = 0x10000, 0x10000000
 _PR_SET_DUMPABLE = 4
 _FS_IOC_SETFLAGS, _FS_IOC_FSSETXATTR = 0x40086602, 0x401C5820
+_F_SETOWN_EX, _FIOSETOWN, _SIOCSPGRP = 15, 0x8901, 0x8902
 _OPEN_FLAGS = {"open": 1, "openat": 2}  # which argument holds them
 
 
 def number(name: str) -> int:
     return int(pyseccomp.resolve_syscall(pyseccomp.Arch.NATIVE, name))
+
+
+def allow_all() -> bytes:
+    return struct.pack("HBBI", 6, 0, 0, ALLOW)  # one instruction: return
 
 
 @cache
@@ -84,7 +93,8 @@ def policy_filters() -> tuple[bytes, bytes]:
 
 
 @cache
-def agent_filter(*, files: bool, network: bool) -> bytes:
+def agent_filter(*, files: bool, network: bool, moves: bool, signals: bool) -> bytes:
+    """Each argument says whether the broker is to take on that matter."""
     rules = SyscallFilter(ALLOW)
     refuse = ERRNO(errno.EPERM)
     _add(rules, refuse, [name for name in _AGENT_MAY_NOT if network or name != "listen"])
@@ -103,7 +113,7 @@ def agent_filter(*, files: bool, network: bool) -> bytes:
     _add(rules, ERRNO(0), ["chown", "lchown", "fchown", "fchownat"])
     _add(rules, ERRNO(0), ["prctl"], _is(0, _PR_SET_DUMPABLE))
     if files:
-        _add(rules, NOTIFY, [name for name in BROKERED if name != "connect"])
+        _add(rules, NOTIFY, _CHANGES)
         for name, flags in _OPEN_FLAGS.items():
             for mode in (os.O_RDONLY, os.O_ACCMODE):
                 _add(
@@ -111,7 +121,23 @@ def agent_filter(*, files: bool, network: bool) -> bytes:
                 )
     if network:
         _leave_only_connect(rules)
+    if moves:
+        _add(rules, NOTIFY, _MOVES)
+    if signals:
+        _broker_signals(rules)
     return _export(rules)
+
+
+def _broker_signals(rules: SyscallFilter) -> None:
+    _add(rules, NOTIFY, _SIGNALS)
+    # Its own group holds no stranger, as the Agent starts in a session of its own.
+    _add(rules, NOTIFY, ["kill"], Arg(0, NE, 0))
+    _add(rules, ERRNO(errno.ENOSYS), ["pidfd_send_signal"])  # programs fall back to `kill`
+    # A descriptor's owner gets a signal whenever it is ready.
+    for command in (fcntl.F_SETOWN, _F_SETOWN_EX):
+        _add(rules, ERRNO(errno.EPERM), ["fcntl", "fcntl64"], _is(1, command))
+    for request in (_FIOSETOWN, _SIOCSPGRP):
+        _add(rules, ERRNO(errno.EPERM), ["ioctl"], _is(1, request))
 
 
 def _leave_only_connect(rules: SyscallFilter) -> None:

@@ -7,14 +7,20 @@ from . import syscalls
 
 class ConfinedPolicies:
     def __init__(
-        self, rules: list[tuple[str, int]] | None, limits: dict[str, int], shared: bytes, own: bytes
+        self,
+        rules: list[tuple[str, int]] | None,
+        landlock: int,
+        limits: dict[str, int],
+        shared: bytes,
+        own: bytes,
     ) -> None:
         """`rules` of None leave files open. `shared` is the template's filter, and `own` each fork's."""
         self._rules, self._limits, self._filters = rules, limits, (shared, own)
+        self._landlock = landlock
 
     def enter(self) -> None:
         syscalls.drop_privileges()
-        syscalls.restrict(self._rules)
+        syscalls.restrict(self._rules, self._landlock)
         for name, most in self._limits.items():
             limit = getattr(resource, f"RLIMIT_{name}")
             _, hard = resource.getrlimit(limit)

@@ -61,7 +61,7 @@ class SandboxExecution(Checked):
 
     @property
     def enforced(self) -> tuple[str, ...]:
-        return tuple(promise.name for promise in promises.promises() if promise.name not in self.waive)
+        return tuple(name for name in promises.MEANINGS if name not in self.waive)
 
     @property
     def granted_paths(self) -> tuple[str, ...]:
@@ -84,7 +84,8 @@ class SandboxExecution(Checked):
         return type(self)(**fields)
 
     def require(self, record: Path | None = None, readable: Iterable[str] = ()) -> None:
-        promises.require(self.enforced if record else {"processes", "files"}.intersection(self.enforced))
+        needed = self.enforced if record else {"processes", "files"}.intersection(self.enforced)
+        promises.require(needed, agent=bool(record))
         if not record:
             return
         always = [
@@ -108,13 +109,25 @@ class SandboxExecution(Checked):
         ]
         limits = {"AS": self.memory_bytes, "FSIZE": self.file_bytes, "NOFILE": 256, "CORE": 0}
         return ConfinedPolicies(
-            rules if "files" in self.enforced else None, limits, *filters.policy_filters()
+            rules if "files" in self.enforced else None,
+            syscalls.landlock_version(),
+            limits,
+            *filters.policy_filters(),
         )
 
     def confine_agent(self, grants: Grants) -> ConfinedAgent:
         from . import filters
 
         files, network = "files" in self.enforced, "network" in self.enforced
+        landlock, signals = syscalls.landlock_version(), "signals" in self.enforced
+        scoped = signals and landlock >= syscalls.LANDLOCK_SIGNALS
+        matters = {
+            "files": files,
+            "network": network,
+            "moves": files and landlock < syscalls.LANDLOCK_MOVES,
+            "signals": signals and not scoped,
+        }
+        brokered = filters.BROKERED if any(matters.values()) else []
         writable = (*grants.writable, *self.writable_paths)
         rules = [
             *paths.python_rules(grants.packages, grants.hidden),
@@ -128,8 +141,9 @@ class SandboxExecution(Checked):
             writable=writable,
             session=grants.session,
             hosts=(*grants.hosts, *self.hosts) if network else None,
-            signals="signals" in self.enforced,
-            filter=filters.agent_filter(files=files, network=network),
+            landlock=landlock,
+            scoped=scoped,
+            filter=filters.agent_filter(**matters),
             seccomp_number=filters.number("seccomp"),
-            brokered={filters.number(name): name for name in filters.BROKERED},
+            brokered={filters.number(name): name for name in brokered},
         )

@@ -1,6 +1,7 @@
 """The system calls that Python does not wrap. The Policy's template imports this, so it stays small."""
 
 import ctypes
+import errno
 import os
 import stat
 import struct
@@ -13,7 +14,12 @@ if sys.platform == "linux":  # declared once, as every Policy process calls it
 
 # Landlock's calls have the same numbers on every architecture.
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
+_PIDFD_SEND_SIGNAL = 424
+_NEW_LISTENER, _WAIT_KILLABLE = 1 << 3, 1 << 5
 _PR_SET_PDEATHSIG, _PR_SET_SECCOMP, _PR_SET_CHILD_SUBREAPER, _PR_SET_NO_NEW_PRIVS = 1, 22, 36, 38
+
+# The versions of Landlock that first allow moves between folders, and first confine signals.
+LANDLOCK_MOVES, LANDLOCK_SIGNALS = 2, 6
 
 # Landlock's rights on files, as bits.
 _EXECUTE, _WRITE_FILE, _READ_FILE, _READ_DIR = 1, 1 << 1, 1 << 2, 1 << 3
@@ -53,11 +59,11 @@ def drop_privileges() -> None:
     _call(_libc.capset, header, bytes(24))
 
 
-def restrict(rules: Iterable[tuple[str, int]] | None, *, signals: bool = False) -> None:
+def restrict(rules: Iterable[tuple[str, int]] | None, version: int, *, signals: bool = False) -> None:
     """Limit this thread and its descendants to `rules` (None: all files), and to signalling each other."""
     if rules is None and not signals:
         return
-    newest = {1: _REFER >> 1, 2: _REFER}.get(landlock_version(), _TRUNCATE)
+    newest = {1: _REFER >> 1, 2: _REFER}.get(version, _TRUNCATE)
     handled = 0 if rules is None else 2 * newest - 1
     attributes = struct.pack("QQQ", handled, 0, _SCOPE_SIGNAL if signals else 0)
     ruleset = _call(_libc.syscall, _CREATE_RULESET, attributes, len(attributes), 0)
@@ -86,7 +92,12 @@ class Filter:
 
     def load_with_listener(self, seccomp_number: int) -> int:
         """Load, and return the descriptor on which the calls marked NOTIFY arrive."""
-        return _call(_libc.syscall, seccomp_number, 1, 1 << 3, self._program)
+        try:  # so that no signal interrupts a call that the broker has taken up
+            return _call(_libc.syscall, seccomp_number, 1, _NEW_LISTENER | _WAIT_KILLABLE, self._program)
+        except OSError as error:
+            if error.errno != errno.EINVAL:
+                raise
+        return _call(_libc.syscall, seccomp_number, 1, _NEW_LISTENER, self._program)  # before Linux 5.19
 
 
 def die_with_parent() -> None:
@@ -105,6 +116,19 @@ def memory_file() -> int:
 
 def current_core() -> int:
     return _call(_libc.sched_getcpu)
+
+
+def signal_process(pinned: int, number: int) -> None:
+    """`pinned` is the descriptor of its folder in /proc."""
+    _call(_libc.syscall, _PIDFD_SEND_SIGNAL, pinned, number, None, 0)
+
+
+def signal_thread(process: int, thread: int, number: int) -> None:
+    _call(_libc.tgkill, process, thread, number)
+
+
+def rename(source: str, target: str, flags: int) -> None:
+    _call(_libc.renameat2, -100, os.fsencode(source), -100, os.fsencode(target), flags)
 
 
 def set_times(path: str, timespecs: bytes | None) -> None:
