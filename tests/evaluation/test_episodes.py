@@ -192,6 +192,17 @@ def test_a_programs_own_modules_win_and_a_broken_unused_one_is_harmless():
     assert play(policy).feedback.score == 6
 
 
+def test_policy_py_is_a_module_like_any_other():
+    body = """
+        import inspect, os, pickle, policy, threading
+        assert policy.make_policy is make_policy is pickle.loads(pickle.dumps(make_policy))
+        assert os.path.samefile(__file__, "policy.py") and __name__ == __spec__.name == "policy"
+        assert threading.current_thread() is threading.main_thread()
+        return int(inspect.getsource(make_policy).startswith("def make_policy"))
+    """
+    assert play(body).feedback.score == 2
+
+
 def test_the_standard_library_works_in_the_sandbox():
     body = """
         import asyncio, bz2, concurrent.futures, decimal, hashlib, lzma, sqlite3, ssl, tempfile, numpy.fft

@@ -5,7 +5,6 @@ import io
 import marshal
 import mmap
 import os
-import sys
 import traceback
 import warnings
 from typing import Any
@@ -13,7 +12,8 @@ from typing import Any
 from ..._base.wire import decode, encoder
 from ...policy import PolicyContext, copy_policy_value
 from .frames import HEADER, send
-from .seeding import seed_generators
+from .importing import PolicyModule
+from .seeding import SEEDER
 
 OUTPUT_TAIL_BYTES = 4096
 _OUTPUT_BYTES = 2**20
@@ -48,8 +48,8 @@ def read_tail(file: int) -> bytes:
     return os.pread(file, OUTPUT_TAIL_BYTES, max(0, os.fstat(file).st_size - OUTPUT_TAIL_BYTES))
 
 
-def serve(requests: int, replies: int) -> None:
-    read = io.BufferedReader(io.FileIO(requests)).read
+def serve(requests: int, replies: int, module: PolicyModule) -> None:
+    read = io.BufferedReader(io.FileIO(requests, closefd=False)).read
 
     def receive() -> Any:
         return decode(read(HEADER.unpack(read(HEADER.size))[0]))
@@ -57,11 +57,11 @@ def serve(requests: int, replies: int) -> None:
     send(replies, b"")
     (task, *arguments), seed = receive(), receive()
     if task == "compile":
-        send(replies, _encode(_compile(*arguments)))
+        send(replies, _encode(_compile(module.folder, *arguments)))
         return
     code = "exception"
     try:
-        act = _load(seed, *arguments).act
+        act = _load(module, seed, *arguments).act
         if task == "load":
             send(replies, _encode(None))
         while True:
@@ -72,11 +72,26 @@ def serve(requests: int, replies: int) -> None:
             send(replies, message)
     except BaseException as error:
         _reserve.close()
-        detail = _describe(error, arguments[0]) if code == "exception" else f"The Policy's {error}"
+        detail = _describe(error, module.folder) if code == "exception" else f"The Policy's {error}"
         send(replies, _encode([code, detail.encode(errors="replace")[-8000:]]), failure=True)
 
 
-def _compile(paths: list[str]) -> tuple[dict[str, bytes], str | None]:
+def rehearse() -> None:
+    """Go through a fork's first steps, on data of no Episode.
+
+    Python rewrites code and fills caches as it warms up, and each page that a fork writes is copied.
+    """
+    space = {"type": "box", "shape": [1], "low": [0.5], "high": None}
+    reader, writer = os.pipe()
+    for _ in range(64):
+        send(writer, _encode(copy_policy_value([space, 0, [0.5]])))
+        read = io.BufferedReader(io.FileIO(reader, closefd=False)).read
+        PolicyContext(decode(read(HEADER.unpack(read(HEADER.size))[0])), space, space, {}, 0)  # type: ignore[arg-type]
+    os.close(reader)
+    os.close(writer)
+
+
+def _compile(folder: str, paths: list[str]) -> tuple[dict[str, bytes], str | None]:
     """Compile once for all Episodes. Returns the cache files, and what is wrong with policy.py."""
     warnings.simplefilter("ignore")
     caches, problem = {}, None
@@ -84,7 +99,7 @@ def _compile(paths: list[str]) -> tuple[dict[str, bytes], str | None]:
         with open(path, "rb") as file:
             source = file.read()
         try:
-            code = marshal.dumps(compile(source, path, "exec", dont_inherit=True))
+            code = marshal.dumps(compile(source, f"{folder}/{path}", "exec", dont_inherit=True))
         except Exception as error:
             if path == "policy.py":
                 problem = _syntax_problem(error, source)
@@ -104,12 +119,11 @@ def _syntax_problem(error: Exception, source: bytes) -> str:
     return f"policy.py does not compile: {type(error).__name__}: {error}"
 
 
-def _load(seed: int, folder: str, modules: list[str], fields: list[Any]) -> Any:
-    seed_generators(seed)
-    for name in modules:
-        sys.modules.pop(name, None)  # the Program's own modules win, as they would beside a script
-    sys.path.insert(0, folder)
-    module = __import__("policy")
+def _load(
+    policy_module: PolicyModule, seed: int, code: bytes | None, modules: list[str], fields: list[Any]
+) -> Any:
+    SEEDER.seed(seed)
+    module = policy_module.run(code, modules)
     if not hasattr(module, "make_policy"):
         raise AttributeError("policy.py must define make_policy(context)")
     policy = module.make_policy(PolicyContext(*fields, seed))  # type: ignore[call-arg]

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib.util import cache_from_source
 from threading import Event
 from typing import Any, Literal
 
@@ -20,6 +21,7 @@ from .process import PolicyFailure, PolicyProcess, Template
 
 _COMPILE_SECONDS = 30
 _TEXT_CHARACTERS = 4096
+_CACHE_HEADER_BYTES = 16  # PEP 552
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -53,6 +55,12 @@ class LoadedProgram:
         caches, problem = answer or ({}, f"the Program could not be compiled. {problem}")
         self.problem = problem and self.sanitize(problem)
         template.scratch.add(caches)
+        cache = (
+            None
+            if "policy/__init__.py" in sources
+            else caches.get(cache_from_source("policy.py", optimization=""))
+        )
+        self._code = cache and cache[_CACHE_HEADER_BYTES:]
 
     def is_intact(self) -> bool:
         """A warm template may have been killed, and its files tidied away."""
@@ -66,7 +74,7 @@ class LoadedProgram:
             dict(spec.metadata),
             dict(spec.environment_parameters),
         ]
-        return encode([name, self._folder, self._modules, context])
+        return encode([name, self._code, self._modules, context])
 
     @contextmanager
     def running(self, task: bytes, policy_seed: int, seconds: float) -> Iterator[PolicyRun]:

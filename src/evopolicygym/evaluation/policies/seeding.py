@@ -3,50 +3,63 @@
 import importlib.util
 import random
 import sys
-from collections.abc import Callable
 from typing import Any
 
 
-def seed_generators(seed: int) -> None:
-    """Seed the global generators, and those that the Policy creates with no seed."""
-    random.seed(seed)
-    entropy, reseed = random.Random(2**64 + seed).getrandbits, random.Random.seed
+class Seeder:
+    """Seeds the global generators, and those that the Policy creates with no seed.
 
-    def seed_from_entropy(self: random.Random, a: Any = None, version: int = 2) -> None:
-        reseed(self, entropy(128) if a is None else a, version)
+    A template installs it, so that a fork has little left to do. It is also a finder of modules, to
+    seed a library that the template has not imported, as when a Program unpickles a model.
+    """
 
-    def seed_numpy(generators: Any) -> None:
-        generators.seed([seed & 0xFFFFFFFF, seed >> 32])
-        generators.bit_generator.randbits = entropy
+    def __init__(self) -> None:
+        self._seed = 0
+        self._entropy: random.Random | None = None
+        self._libraries = {"numpy.random": self._seed_numpy, "torch": self._seed_torch}
 
-    def seed_torch(torch: Any) -> None:
-        torch.default_generator.manual_seed(seed)
+    def install(self) -> None:
+        reseed = random.Random.seed
 
-    random.Random.seed = seed_from_entropy  # type: ignore[method-assign]
-    seeders = {"numpy.random": seed_numpy, "torch": seed_torch}
-    for name in seeders.keys() & sys.modules.keys():
-        seeders.pop(name)(sys.modules[name])
-    sys.meta_path.insert(0, _OnImport(seeders))
+        def seed_from_entropy(generator: random.Random, a: Any = None, version: int = 2) -> None:
+            reseed(generator, self._draw(128) if a is None else a, version)
 
+        random.Random.seed = seed_from_entropy  # type: ignore[method-assign,assignment]
+        sys.meta_path.insert(0, self)
 
-class _OnImport:
-    """Seeds a library that the template has not imported, as when a Program unpickles a model."""
-
-    def __init__(self, seeders: dict[str, Callable[[Any], None]]) -> None:
-        self._seeders = seeders
+    def seed(self, seed: int) -> None:
+        self._seed = seed
+        random.seed(seed)
+        for name, seed_library in self._libraries.items():
+            if name in sys.modules:
+                seed_library(sys.modules[name])
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> Any:
-        if not (seed := self._seeders.pop(name, None)):
+        if not (seed_library := self._libraries.pop(name, None)):
             return None
         spec: Any = importlib.util.find_spec(name)
-        self._seeders[name] = seed  # the caller may only be asking whether it is there
+        self._libraries[name] = seed_library  # the caller may only be asking whether it is there
         if spec and spec.submodule_search_locations and spec.origin:
             execute = spec.loader.exec_module
 
             def execute_and_seed(module: Any) -> None:
                 execute(module)
-                if name != "torch" or hasattr(module, "default_generator"):  # not a Program's own
-                    seed(module)
+                seed_library(module)
 
             spec.loader.exec_module = execute_and_seed
         return spec
+
+    def _draw(self, bits: int) -> int:
+        self._entropy = self._entropy or random.Random(2**64 + self._seed)
+        return self._entropy.getrandbits(bits)
+
+    def _seed_numpy(self, generators: Any) -> None:
+        generators.seed([self._seed & 0xFFFFFFFF, self._seed >> 32])
+        generators.bit_generator.randbits = self._draw
+
+    def _seed_torch(self, torch: Any) -> None:
+        if hasattr(torch, "default_generator"):  # a Program may have a package of that name
+            torch.default_generator.manual_seed(self._seed)
+
+
+SEEDER = Seeder()

@@ -23,7 +23,7 @@ NUMBER = struct.Struct("i")
 SPAWN, REAP = b"S", b"R"
 
 # Most Policies import some of these, which would cost more than the rest of an Episode's start.
-_COMMON = ("bisect", "heapq", "json", "math", "random")
+_COMMON = ("bisect", "heapq", "json", "math")
 
 
 class Settings(NamedTuple):
@@ -36,6 +36,7 @@ class Settings(NamedTuple):
 
 def main() -> None:
     control = socket.socket(fileno=os.dup(0))
+    _import_without_fork_hooks()
     settings: Settings = pickle.load(sys.stdin.buffer)
     if os.fork():
         # This process stays outside the sandbox only to clean up, which a killed Host cannot do.
@@ -49,6 +50,14 @@ def main() -> None:
     _prepare(settings)
     control.send(NUMBER.pack(os.getpid()))
     _serve(control, settings)
+
+
+def _import_without_fork_hooks() -> None:
+    """Their hooks would cost each fork dozens of pages, to mend threads that it lacks and to seed it twice."""
+    register, os.register_at_fork = os.register_at_fork, lambda **hooks: None
+    for name in ("random", "threading"):
+        importlib.import_module(name)
+    os.register_at_fork = register
 
 
 def _prepare(settings: Settings) -> None:
@@ -65,20 +74,25 @@ def _prepare(settings: Settings) -> None:
 
 def _serve(control: socket.socket, settings: Settings) -> NoReturn:
     from . import guest
+    from .importing import PolicyModule
+    from .seeding import SEEDER
 
+    module = PolicyModule(settings.scratch)
+    SEEDER.install()
+    guest.rehearse()
     output = io.TextIOWrapper(guest.Output(), "utf-8", "replace", write_through=True)  # type: ignore[type-var]
     gc.freeze()  # or a fork's first collection would copy every page
-    child = 0
+    child, descriptor = 0, control.fileno()
     try:
         while True:
             command, pipes, _, _ = socket.recv_fds(control, 1, 3)
             if command == SPAWN:
                 if not (child := os.fork()):
                     try:
-                        control.close()
+                        os.close(descriptor)
                         _enter(settings, pipes[2])
                         sys.stdout = sys.stderr = output
-                        guest.serve(pipes[0], pipes[1])
+                        guest.serve(pipes[0], pipes[1], module)
                     finally:
                         os._exit(1)
                 for pipe in pipes:
