@@ -2,6 +2,7 @@
 
 import math
 import struct
+from array import array as packed
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -238,7 +239,7 @@ def _copy_containers(value: Any) -> Any:
         return kind(value if _CONTAINERS.isdisjoint(map(type, value)) else map(_copy_containers, value))
     if kind is dict or kind is MappingProxyType:
         return kind({key: _copy_containers(item) for key, item in value.items()})
-    return value
+    return value.tolist() if kind is packed else value  # a long vector waits packed
 
 
 @detaching("observation_space", "action_space", "metadata", "environment_parameters")

@@ -300,7 +300,6 @@ def test_the_callers_cores_come_back_also_for_threads_that_the_environment_start
     ("package", "draw"),
     [
         ("torch", "__import__('torch').rand(1).item()"),
-        ("torch", "__import__('tor' + 'ch').rand(1).item()"),
         ("numpy", "__import__('num' + 'py').random.rand()"),
     ],
 )

@@ -134,10 +134,13 @@ class EpisodeRecord(Checked):
             return self.transitions.rewards()
         return [transition.step.reward for transition in self.transitions]
 
-    def observations(self, steps: Iterable[int]) -> list[PolicyValue]:
-        """What the Policy saw after each of these numbers of Actions; 0 is the initial observation."""
+    def observations(self, steps: Iterable[int], *, packed: bool = False) -> list[PolicyValue]:
+        """What the Policy saw after each of these numbers of Actions; 0 is the initial observation.
+
+        With `packed`, a list of floats may come as an `array.array`, which NumPy reads far sooner.
+        """
         if isinstance(self.transitions, Columns):
-            return list(map(self.transitions.observation, steps))
+            return [self.transitions.observation(step, packed) for step in steps]
         return [self.transitions[n - 1].step.observation if n else self.initial_observation for n in steps]
 
     def __getattr__(self, name: str) -> PolicyValue:
@@ -157,7 +160,7 @@ class Columns(ABC):
     @abstractmethod
     def rewards(self) -> list[float]: ...
     @abstractmethod
-    def observation(self, step: int) -> PolicyValue: ...
+    def observation(self, step: int, packed: bool) -> PolicyValue: ...
 
 
 @runtime_checkable

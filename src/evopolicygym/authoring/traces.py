@@ -79,7 +79,8 @@ def _parts(record: EpisodeRecord, room: int, more: Arrays) -> list[Arrays]:
     steps = min(record.steps, MAX_STEPS)
     stride = math.ceil((steps + 1) / max(1, room // size))
     seen = range(0, steps + 1, stride)
-    observations, actions, rewards = record.observations(seen), record.actions[:steps], record.rewards[:steps]
+    observations = record.observations(seen, packed=True)
+    actions, rewards = record.actions[:steps], record.rewards[:steps]
     return [
         {name: array[:steps] for name, array in more.items()},
         {"rewards": np.array(rewards, float)},
@@ -108,6 +109,8 @@ def _size(value: object) -> int:
             return 4 * len(value)
         case dict():
             return sum(map(_size, value.values()))
+        case [float(), *_] if set(map(type, value)) == {float}:
+            return 8 * len(value)
         case list() | tuple():
             return sum(map(_size, value))
     return 8

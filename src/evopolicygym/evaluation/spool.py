@@ -14,7 +14,7 @@ from typing import Any, BinaryIO, NamedTuple, overload
 from lz4.block import compress, decompress
 
 from .._base.fields import unchecked
-from .._base.wire import decode, decode_stream, encoder
+from .._base.wire import decode, decode_packed, decode_stream, encoder
 from ..authoring.contract import Columns, Step, Transition
 
 # Where the observation starts, its size, the metrics' size, where the Action starts, its size, the reward.
@@ -98,10 +98,11 @@ class Transitions(Sequence[Transition], Columns):
     def __init__(self, spool: Spool, place: Place) -> None:
         self._spool, self._place = spool, place
 
-    def observation(self, step: int) -> Any:
+    def observation(self, step: int, packed: bool) -> Any:
         if not step:
             return self._observation(self._place.start, self._place.initial_size)
-        return self._observation(*self._row(range(len(self))[step - 1])[:2])
+        start, size, *_ = self._row(range(len(self))[step - 1])
+        return self._observation(start, size, packed)
 
     def actions(self) -> list[Any]:
         return list(decode_stream(self.encoded_actions()))
@@ -109,9 +110,9 @@ class Transitions(Sequence[Transition], Columns):
     def _row(self, index: int) -> tuple[Any, ...]:
         return _ROW.unpack(self._spool.read(self._place.rows + index * _ROW.size, _ROW.size))
 
-    def _observation(self, start: int, size: int) -> Any:
+    def _observation(self, start: int, size: int, packed: bool = False) -> Any:
         data = self._spool.read(start, size)
-        return decode(decompress(data) if self._place.compressed else data)
+        return (decode_packed if packed else decode)(decompress(data) if self._place.compressed else data)
 
     def encoded_actions(self) -> bytes:
         return self._spool.read(self._place.actions, self._place.rows - self._place.actions)

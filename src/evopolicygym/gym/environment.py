@@ -49,7 +49,7 @@ class GymEnvironment:
         self._env, self._seed, self._left = env, seed, reading.limit
         self._succeeded, self._info_keys = reading.succeeded, reading.info_keys
         self._step, self._observe = env.step, reading.observations.to_policy
-        self._act = reading.actions.to_gymnasium
+        self._act, self._packed = reading.actions.to_gymnasium, reading.observations.packed
 
     def reset(self) -> PolicyValue:
         result: Any = self._env.reset(seed=self._seed)
@@ -75,6 +75,10 @@ class GymEnvironment:
             ends = f"{terminated!r:.40} and {truncated!r:.40}"
             raise BenchmarkError(f"terminated and truncated must each be one bool, not {ends}") from None
         if not (terminated or truncated or self._info_keys):
+            if packed := self._packed(observation):
+                step = Step(0, reward, False)
+                step.__dict__["observation"] = packed  # it is checked, and reads as a list
+                return step
             return Step(self._observe(observation), reward, False)
         metrics: dict[str, Any] = {"info": kept(info, self._info_keys)} if self._info_keys else {}
         if self._succeeded and (terminated or truncated):

@@ -1,5 +1,6 @@
 """Gymnasium spaces at the Policy boundary: how each is described, and how its values cross."""
 
+import array as packing
 from collections.abc import Mapping
 from math import isfinite
 from numbers import Real
@@ -18,6 +19,7 @@ from ..spaces import Array, parse
 _LONGEST_LIST = 4096  # a longer vector travels as a tensor
 _SPELLED_OUT = 64  # a longer vector's bounds are one number, if they are all equal
 _QUICKER_IN_PYTHON = 256  # NumPy checks a longer vector sooner
+_WORTH_PACKING = 64  # a longer vector of floats crosses sooner as bytes
 _NUMBERS = frozenset({int, float})
 _WHOLE = (int, np.integer, np.bool_)
 
@@ -84,6 +86,10 @@ class Space:
         """A value of the Gymnasium space, as a Policy gets it."""
         return plain_value(value)
 
+    def packed(self, value: Any) -> packing.array[float] | None:
+        """What `to_policy` gives, with no object for each entry, if that is a long list of floats."""
+        return None
+
     def to_gymnasium(self, value: Any) -> Any:
         """A Policy's value, as Gymnasium takes it. One outside the space raises `InvalidAction`."""
         raise self._refusal("has a space that cannot be checked")
@@ -139,6 +145,7 @@ class _Array(Space):
         self._low, self._high = np.nan_to_num(low), np.nan_to_num(high)  # infinity is no Action
         vector = low.ndim == 1 and not self._tensor
         self._short = vector and low.size <= _QUICKER_IN_PYTHON
+        self._packs = vector and low.size > _WORTH_PACKING and self._dtype in (np.float32, np.float64)
         self._limits = (self._low.tolist(), self._high.tolist()) if vector else None
 
     def to_policy(self, value: Any) -> PolicyValue:
@@ -153,6 +160,12 @@ class _Array(Space):
         if isfinite(sum(entries)) if self._short else np.isfinite(value).all():
             return entries
         return self._finite(value).tolist()  # type: ignore[no-any-return]
+
+    def packed(self, value: Any) -> packing.array[float] | None:
+        if not self._packs or type(value) is not np.ndarray:
+            return None
+        sound = value.dtype == self._dtype and value.shape == self._shape and np.isfinite(value).all()
+        return packing.array(self._dtype.char, value.tobytes()) if sound else None
 
     def _conformed(self, value: Any) -> NDArray[Any]:
         """An array of the space's shape, whose numbers the space's dtype can hold."""

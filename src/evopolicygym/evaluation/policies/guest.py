@@ -7,6 +7,7 @@ import mmap
 import os
 import traceback
 import warnings
+from types import MappingProxyType
 from typing import Any
 
 from ..._base.wire import decode, encoder
@@ -84,9 +85,9 @@ def rehearse() -> None:
     space = {"type": "box", "shape": [1], "low": [0.5], "high": None}
     reader, writer = os.pipe()
     for _ in range(64):
-        send(writer, _encode(copy_policy_value([space, 0, [0.5]])))
+        send(writer, _encode(copy_policy_value([space, [0.5], {}, {}])))
         read = io.BufferedReader(io.FileIO(reader, closefd=False)).read
-        PolicyContext(decode(read(HEADER.unpack(read(HEADER.size))[0])), space, space, {}, 0)  # type: ignore[arg-type]
+        _context(decode(read(HEADER.unpack(read(HEADER.size))[0])), 0)
     os.close(reader)
     os.close(writer)
 
@@ -126,12 +127,26 @@ def _load(
     module = policy_module.run(code, modules)
     if not hasattr(module, "make_policy"):
         raise AttributeError("policy.py must define make_policy(context)")
-    policy = module.make_policy(PolicyContext(*fields, seed))  # type: ignore[call-arg]
+    policy = module.make_policy(_context(fields, seed))
     if not callable(getattr(policy, "act", None)):
         raise TypeError(
             f"make_policy returned a {type(policy).__name__}, which has no act(observation) method"
         )
     return policy
+
+
+def _context(fields: list[Any], seed: int) -> PolicyContext:
+    """The Host has checked these values, and they are this process's own."""
+    context = object.__new__(PolicyContext)
+    observations, actions, metadata, parameters = fields
+    vars(context).update(
+        observation_space=observations,
+        action_space=actions,
+        metadata=MappingProxyType(metadata),
+        environment_parameters=MappingProxyType(parameters),
+        policy_seed=seed,
+    )
+    return context
 
 
 def _describe(error: BaseException, folder: str) -> str:

@@ -52,6 +52,7 @@ class LoadedProgram:
         self.problem: str | None = None
         """Why policy.py does not compile, if it does not."""
         answer, problem, _ = self._ask(encode(["compile", sources]), _COMPILE_SECONDS, cancel)
+        caches: dict[str, bytes]
         caches, problem = answer or ({}, f"the Program could not be compiled. {problem}")
         self.problem = problem and self.sanitize(problem)
         template.scratch.add(caches)
