@@ -111,7 +111,7 @@ class Task:
             try:
                 scores.append(self.play(other.make_expert, seed))
             except Exception:
-                scores.append(self.world.failure_score)
+                scores.append(self.world.score_range[0])
         return self.normalised(fmean(scores), SAMPLE_EPISODES)
 
 

@@ -54,12 +54,13 @@ def _own_places(benchmark: Benchmark) -> set[Path]:
 
 def _places(name: str) -> list[Path]:
     """A top-level module's file, or a package's folders. Nothing is imported."""
-    found: list[str | None] = []
     if module := sys.modules.get(name):
-        found = [*(getattr(module, "__path__", None) or [getattr(module, "__file__", None)])]
+        folders, file = getattr(module, "__path__", None), getattr(module, "__file__", None)
     elif spec := importlib.util.find_spec(name):
-        found = [*(spec.submodule_search_locations or [spec.origin])]
-    return [Path(place).resolve() for place in found if place]
+        folders, file = spec.submodule_search_locations, spec.origin
+    else:
+        return []
+    return [Path(place).resolve() for place in folders or [file] if place]
 
 
 def _is_installed(place: Path) -> bool:
