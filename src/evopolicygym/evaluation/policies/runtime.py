@@ -22,6 +22,7 @@ from .process import PolicyFailure, PolicyProcess, Template
 
 _COMPILE_SECONDS = 30
 _TEXT_CHARACTERS = 4096
+_POLICY_CACHE = cache_from_source("policy.py", optimization="")
 _CACHE_HEADER_BYTES = 16  # PEP 552
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -57,15 +58,10 @@ class LoadedProgram:
         self.problem: str | None = None
         """Why policy.py does not compile, if it does not."""
         answer, problem, _ = self._ask(encode(["compile", sources]), _COMPILE_SECONDS, cancel)
-        caches: dict[str, bytes]
         caches, problem = answer or ({}, f"the Program could not be compiled. {problem}")
         self.problem = problem and self.sanitize(problem)
         template.scratch.add(caches)
-        cache = (
-            None
-            if "policy/__init__.py" in sources
-            else caches.get(cache_from_source("policy.py", optimization=""))
-        )
+        cache = None if "policy/__init__.py" in sources else template.scratch.read(_POLICY_CACHE)
         self._code = cache and cache[_CACHE_HEADER_BYTES:]
 
     def is_intact(self) -> bool:

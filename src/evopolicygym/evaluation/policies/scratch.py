@@ -44,6 +44,10 @@ class Scratch:
             os.utime(path, _TIMES)
         self._written = {path: _state(path) for path in sorted(paths)}  # a folder before what it holds
 
+    def read(self, name: str) -> bytes | None:
+        """What the file holds at the start of each Episode."""
+        return self._files.get(name)
+
     def is_changed(self) -> bool:
         try:
             return any(_state(path) != state for path, state in self._written.items())
