@@ -23,9 +23,15 @@ def steps(name, task, action):
 
 @pytest.mark.parametrize("task", range(5))
 def test_a_plant_that_is_left_alone_trips_and_all_of_it_stops(task):
-    last = steps("Plant", task, [0] * 6)[-1]
+    last = steps("Plant", task, [0] * 13)[-1]
     assert last.terminated
-    assert (last.observation["status"], last.observation["gauges"]) == ([2] * 5, [0] * 5)
+    assert (last.observation["status"], last.observation["gauges"]) == ([2] * 12, [0] * 12)
+
+
+@pytest.mark.parametrize("task", range(5))
+def test_a_plant_pays_only_on_paydays_and_when_it_trips(task):
+    *played, _ = steps("Plant", task, [0] * 13)
+    assert all(step.observation["clock"] % 20 == 0 for step in played if step.reward)
 
 
 @pytest.mark.parametrize("task", range(5))

@@ -8,7 +8,7 @@ client comes back, with an order of a higher grade that pays more and demands so
 from ..world import Terms, World
 from . import rules
 from .environment import RUIN, Shift
-from .yard import BAYS, FEES, GOODS, SLOTS, STEPS, Rules
+from .yard import BAYS, FEES, GOODS, SLOTS, Rules
 
 
 class Depot(World[Rules]):
@@ -24,17 +24,18 @@ class Depot(World[Rules]):
         highs = {"size": 3, "goods": GOODS - 1, "client": plan.clients - 1, "grade": len(fees) - 1, "due": 40}
         spaces = {name: whole | {"shape": [SLOTS], "high": [high] * SLOTS} for name, high in highs.items()}
         spaces["busy"] = whole | {"shape": [BAYS], "high": [1] * BAYS}
-        spaces["clock"] = {"type": "discrete", "n": STEPS + 1}
-        most = 2 * STEPS * BAYS * fees[-1]  # no bay loads more than a unit in a tick
+        spaces["clock"] = {"type": "discrete", "n": plan.steps + 1}
+        most = 2 * plan.steps * BAYS * fees[-1]  # no bay loads more than a unit in a tick
         return Terms(
             observation_space={"type": "dict", "spaces": spaces},
             action_space=whole | {"type": "multi_discrete", "shape": [BAYS], "high": [SLOTS] * BAYS},
-            steps=STEPS,
+            steps=plan.steps,
             score_range=(RUIN, most),
             words={
                 "clients": plan.clients,
                 "fees": ", ".join(map(str, fees)),
                 "top": len(fees) - 1,
+                "dawdle": plan.dawdle,
                 "payday": plan.payday,
                 "ruin": RUIN,
             },

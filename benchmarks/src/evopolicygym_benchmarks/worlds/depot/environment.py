@@ -64,9 +64,10 @@ class Shift:
             and order.grade + 1 < len(self.rules["demands"])
             and self.dice.chance(self.rules["loyalty"])
         ):
-            self.returning.append(
-                (self.clock + self.rules["delays"][order.client], order.client, order.grade + 1)
-            )
+            delay = self.rules["delays"][order.client]
+            if self.rules["dawdle"]:
+                delay += self.dice.integer(0, self.rules["dawdle"])
+            self.returning.append((self.clock + delay, order.client, order.grade + 1))
 
     def _arrivals(self) -> None:
         for visit in sorted(self.returning):

@@ -3,20 +3,22 @@
 from typing import NamedTuple
 
 from ..dice import Dice
-from .yard import BAYS, GOODS, STEPS, Demand, Rules, Test
+from .yard import BAYS, GOODS, Demand, Rules, Test
 
 
 class Plan(NamedTuple):
     grades: tuple[int, ...]  # for each, how many lists of tests a demand forks between
     clients: int
     loyalty: float
+    dawdle: int
     payday: int
+    steps: int
 
 
 PLANS = {
-    1: Plan((1, 1, 1), clients=4, loyalty=1.0, payday=1),
-    2: Plan((1, 1, 2, 2), clients=8, loyalty=0.9, payday=12),
-    3: Plan((1, 2, 2, 2, 2), clients=12, loyalty=0.9, payday=24),
+    1: Plan((1, 1, 1), clients=4, loyalty=1.0, dawdle=0, payday=1, steps=240),
+    2: Plan((1, 1, 2, 2, 2), clients=16, loyalty=0.9, dawdle=4, payday=24, steps=144),
+    3: Plan((1, 2, 2, 2, 2), clients=24, loyalty=0.85, dawdle=6, payday=30, steps=120),
 }
 
 # How many values each circumstance has. Half of them pass a test.
@@ -32,14 +34,16 @@ def draw(dice: Dice, level: int) -> Rules:
         paces=[[paces[bay] for paces in by_goods] for bay in range(BAYS)],
         families=dice.shuffled([0, 1, 2] * 2),
         setups=[[dice.integer(1, 3) * (old != new) for new in range(3)] for old in range(3)],
-        stamina=[STEPS if level == 1 else dice.integer(10, 24) for _ in range(BAYS)],
+        stamina=[plan.steps if level == 1 else dice.integer(10, 24) for _ in range(BAYS)],
         margins=[dice.shuffled((-1.0, -1.0, 0.5, 1.0, 1.5, 2.0)) for _ in range(plan.clients)],
         demands=[[_demand(dice, level, lists) for _ in range(plan.clients)] for lists in plan.grades],
         delays=[dice.integer(2, 7) for _ in range(plan.clients)],
         rushes=[dice.below(cycle) for _ in range(plan.clients)],
         cycle=cycle,
         loyalty=plan.loyalty,
+        dawdle=plan.dawdle,
         payday=plan.payday,
+        steps=plan.steps,
     )
 
 

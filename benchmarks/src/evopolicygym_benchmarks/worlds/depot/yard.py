@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, TypedDict
 
-BAYS, SLOTS, GOODS, STEPS = 4, 10, 6, 240
+BAYS, SLOTS, GOODS = 4, 10, 6
 FEES = (1, 3, 9, 20, 40)  # for a unit, by grade
 CLAIM = 0.25  # the part of the fee that a displeased client takes instead
 REST = 2  # idle ticks that undo a bay's wear
@@ -27,7 +27,9 @@ class Rules(TypedDict):
     rushes: list[int]  # by client: the middle of its busy time in the cycle
     cycle: int
     loyalty: float
+    dawdle: int  # the most ticks that chance adds to a delay
     payday: int
+    steps: int
 
 
 class Order(NamedTuple):

@@ -23,11 +23,18 @@ from .mechanics import (
 )
 from .rules import QUIRKS, WEATHER
 
-STEPS_BY_UNITS = {2: 100, 5: 160, 7: 200}
+STEPS_BY_UNITS = {2: 100, 12: 200, 16: 240}
+# An exact reward at each step would calibrate the gauges for nothing.
+PAYDAY_BY_UNITS = {2: 1, 12: 20, 16: 40}
 WAITING, RUNNING, TRIPPED = range(3)
 FINE, NEAR, TRIP = 0.06, 0.2, 1.5
 NEAR_PAY = 0.25
 STEADY_STEPS = 5
+SECTION = 4  # units that pay alike; each section pays more than the one before
+
+
+def stake(place: int) -> int:
+    return 1 + place // SECTION
 
 
 def terms(level: int) -> Terms:
@@ -49,8 +56,9 @@ def terms(level: int) -> Terms:
         observation_space={"type": "dict", "spaces": seen},
         action_space=box(units + 1, 1.0),
         steps=steps,
-        score_range=(0, units * steps),
-        words=words | {"units": units, "levers": units + 1},
+        score_range=(0, sum(map(stake, range(units))) * steps),
+        words=words
+        | {"units": units, "levers": units + 1, "payday": PAYDAY_BY_UNITS[units], "section": SECTION},
     )
 
 
@@ -97,6 +105,7 @@ class Line:
         self.machines = [Machine(unit, dice.fork()) for unit in rules["units"]]
         self.levers = [0.0] * rules["levers"]
         self.weather = [round(dice.uniform(-0.7, 0.7), 2) for _ in range(WEATHER)]
+        self.owed = 0.0
         self.seen: list[dict[str, Any]] = []
 
     def reset(self) -> Any:
@@ -105,14 +114,17 @@ class Line:
 
     def step(self, action: object) -> Step:
         self.levers = numbers(action, len(self.levers), -1, 1)
-        reward = 0.0
         for place, machine in self._running():
             machine.force = machine.valve.move(self.levers[machine.unit["lever"]], self.signals)
             self.signals[f"force {place}"] = machine.force
-            reward += machine.advance(total(machine.unit["pushes"], self.signals))
+            self.owed += stake(place) * machine.advance(total(machine.unit["pushes"], self.signals))
         self._trip_and_start()
         self.weather = [round(min(max(self.dice.normal(0.95 * w, 0.14), -1.0), 1.0), 2) for w in self.weather]
-        return Step(self._observe(), reward, terminated=self.machines[0].status == TRIPPED)
+        over = self.machines[0].status == TRIPPED
+        reward = 0.0
+        if over or len(self.seen) % PAYDAY_BY_UNITS[len(self.machines)] == 0:
+            reward, self.owed = self.owed, 0.0
+        return Step(self._observe(), reward, terminated=over)
 
     def _running(self) -> list[tuple[int, Machine]]:
         return [(place, machine) for place, machine in enumerate(self.machines) if machine.status == RUNNING]
@@ -152,15 +164,17 @@ class Line:
             middle = top + (pitch - 4) / 2
             canvas.rectangle(10, top, 460, pitch - 4, PANEL)
             canvas.disc(24, middle, 5, (GREY, GREEN, RED)[machine.status])
-            canvas.text(38, middle - 7, str(place), scale=2)
+            canvas.text(38, middle - 3, str(place))
             ran = [seen for seen in self.seen if seen["status"][place] == RUNNING]
             for key, colour, pen in (("targets", GREY, 1), ("gauges", HUES[place], 2)):
                 heights = [min(max(seen[key][place] / 1.2, -1), 1) * (pitch - 8) / 2 for seen in ran]
                 xs, ys = [62 + seen["clock"] * across for seen in ran], [middle - y for y in heights]
                 canvas.path(zip(xs, ys, strict=True), colour, pen)
         canvas.text(10, 294, "levers", GREY)
+        spacing = min(52, 408 // len(self.levers))
+        reach = spacing // 2 - 4
         for place, lever in enumerate(self.levers):
-            centre = 82 + place * 52
-            canvas.rectangle(centre - 20, 296, 41, 3, GREY)
-            canvas.rectangle(centre + 18 * lever - 2, 288, 5, 19, WHITE)
+            centre = 62 + reach + place * spacing
+            canvas.rectangle(centre - reach, 296, 2 * reach + 1, 3, GREY)
+            canvas.rectangle(centre + reach * lever - 2, 288, 5, 19, WHITE)
         return canvas.pixels

@@ -5,7 +5,11 @@ from .mechanics import Rules, Term, Unit
 
 WEATHER = 3
 # For each level, how many quirks each unit of the line has.
-QUIRKS = {1: (1, 1), 2: (2, 4, 5, 6, 7), 3: (2, 4, 7, 8, 9, 10, 10)}
+QUIRKS = {
+    1: (1, 1),
+    2: (2, 4, 5, 6, 7, 8, 8, 9, 9, 10, 10, 10),
+    3: (3, 5, 7, 8, 9, 10, 10, 10, 11, 11, 11, 11, 12, 12, 12, 12),
+}
 DELAYS = {1: (0, 1), 2: (1, 3), 3: (2, 4)}
 
 VALVE_FAULTS = {
