@@ -65,9 +65,8 @@ class Dispatcher:
 
     def gain(self, bay: Bay, order: Order, clock: int) -> tuple[float, Bay]:
         after = loaded(self.rules, bay, order, clock)
-        pleased = after.free_at <= min(order.deadline, self.rules["steps"]) and pleases(
-            self.rules, bay, order, clock
-        )
+        in_time = after.free_at <= min(order.deadline, self.rules["steps"])
+        pleased = in_time and pleases(self.rules, bay, order, clock)
         worth = self.worths[order] if pleased else -CLAIM * order.size * FEES[order.grade]
         return worth - self.rent * (after.free_at - clock), after
 

@@ -166,7 +166,7 @@ class Line:
             canvas.disc(24, middle, 5, (GREY, GREEN, RED)[machine.status])
             canvas.text(38, middle - 3, str(place))
             ran = [seen for seen in self.seen if seen["status"][place] == RUNNING]
-            for key, colour, pen in (("targets", GREY, 1), ("gauges", HUES[place], 2)):
+            for key, colour, pen in (("targets", GREY, 1), ("gauges", HUES[place % len(HUES)], 2)):
                 heights = [min(max(seen[key][place] / 1.2, -1), 1) * (pitch - 8) / 2 for seen in ran]
                 xs, ys = [62 + seen["clock"] * across for seen in ran], [middle - y for y in heights]
                 canvas.path(zip(xs, ys, strict=True), colour, pen)
