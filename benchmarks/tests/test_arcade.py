@@ -56,8 +56,8 @@ def test_rewards_come_in_blurred_lumps_whose_total_is_exact():
     rules = Arcade.draw(Dice(1), 2)
     episode, blurred = play(rules, rules)
     _, exact = play(rules | {"blur": 0}, rules)
-    assert episode.wave == 3
-    assert all(step % 20 == 0 for step, reward in enumerate(blurred, 1) if reward)
+    assert episode.wave == 5
+    assert all(step % 40 == 0 for step, reward in enumerate(blurred, 1) if reward)
     assert blurred != exact
     assert sum(blurred) == sum(exact)
 

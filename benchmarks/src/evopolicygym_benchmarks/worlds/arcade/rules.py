@@ -16,10 +16,12 @@ class Plan(NamedTuple):
     speckles: int
 
 
+# The expert spends about as long in each of six waves, so the first three hold under a third of its score.
+_DEEP_WAVES = ("forked either", "odd", "forked either")
 PLANS = {
     1: Plan(("one", "either"), quota=10, payday=1, blur=0, speckles=0),
-    2: Plan(("one", "either", "fork", "forked either"), quota=6, payday=20, blur=2, speckles=20),
-    3: Plan(("either", "fork", "odd", "forked either", "odd"), quota=5, payday=20, blur=2, speckles=40),
+    2: Plan(("one", "either", "fork", *_DEEP_WAVES), quota=4, payday=40, blur=2, speckles=20),
+    3: Plan(("either", "fork", "odd", *_DEEP_WAVES), quota=4, payday=50, blur=3, speckles=40),
 }
 
 # Each form's words, how many tests it takes, and its verdict. All pass half of the sprites.
