@@ -49,7 +49,8 @@ def pins(name, level):
     found = {}
     for task in PINNED_TASKS:
         benchmark = world(name, task=task, level=level)
-        (trace,) = play(benchmark.expert(), benchmark, 1).feedback.artifacts
+        artifacts = play(benchmark.expert(), benchmark, 1).feedback.artifacts
+        (trace,) = (artifact for artifact in artifacts if artifact.name.endswith(".npz"))
         arrays = np.load(io.BytesIO(trace.read_bytes()))
         found[f"task {task}"] = {
             "rules": digest(benchmark.rules().encode()),
