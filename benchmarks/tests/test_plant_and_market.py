@@ -30,7 +30,7 @@ def test_a_plant_that_is_left_alone_trips_and_all_of_it_stops(task):
 
 @pytest.mark.parametrize("task", range(5))
 def test_giving_goods_away_earns_no_renown(task):
-    played = steps("Market", task, [1] * 6)
+    played = steps("Market", task, [1] * 8)
     *hidden, first = sorted(np.mean([step.observation["visitors"] for step in played], axis=0))
     assert first > 5
     assert max(hidden) < 0.5

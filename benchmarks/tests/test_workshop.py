@@ -26,19 +26,19 @@ def test_the_first_rule_that_holds_acts_and_then_heat_and_grain_change():
 def test_tools_do_to_an_array_what_they_do_to_each_piece():
     rules, _ = start(3)
     pieces = np.arange(0, 2**15, 97, dtype=np.int16)
-    for tool in rules["tools"]:
-        assert work(tool, 1, pieces).tolist() == [work(tool, 1, piece) for piece in pieces.tolist()]
+    for tool, row in zip(rules["tools"], Expert(rules).tabulate(1), strict=True):
+        assert row[pieces].tolist() == [work(tool, 1, piece) for piece in pieces.tolist()]
 
 
 def test_a_filled_order_brings_the_next_material_and_a_scrap_does_not():
     rules, bench = start(2)
     expert, seen, materials = Expert(rules), bench.reset(), []
-    while len(materials) < 6:
+    while len(materials) < 9:
         step = bench.step(expert.act(seen))
         seen = step.observation
         if step.reward:
             materials.append(seen["material"])
-    assert materials == [1, 2, 3, 4, 0, 1]
+    assert materials == [1, 2, 3, 4, 5, 6, 7, 0, 1]
     scrapped = bench.step(len(rules["tools"]))
     assert (scrapped.reward, scrapped.observation["material"]) == (0, 1)
     assert scrapped.observation["order"] != seen["order"]

@@ -8,7 +8,7 @@ from ..actions import numbers
 from ..canvas import GREY, HUES, PANEL, RED, WHITE, YELLOW, Canvas
 from ..dice import Dice
 from ..world import Terms
-from .mechanics import FAIR, HIGHEST_PRICE, LOWEST_PRICE, Good, Rules, Town, share
+from .mechanics import HIGHEST_PRICE, LOWEST_PRICE, Good, Rules, Town, share
 from .rules import LARGEST_CROWD, LEVELS, NEWS_VALUES
 
 START_DATES = 300
@@ -36,7 +36,7 @@ def terms(number: int) -> Terms:
         action_space={"type": "box", "shape": [goods], "low": LOWEST_PRICE, "high": HIGHEST_PRICE},
         steps=level.days,
         score_range=(0, level.days * goods * LARGEST_CROWD * HIGHEST_PRICE),
-        words={"goods": goods, "news": level.news, "lag": level.longest_lag, "fair": FAIR},
+        words={"goods": goods, "news": level.news, "lag": level.longest_lag, "fair": level.fair},
     )
 
 
@@ -73,7 +73,7 @@ class Stall:
         self.visitors[place] = sum(draw < coming for draw in draws)
         self.sales[place] = sum(draw < buying for draw in draws)
         self.rival[place] = self.town.rival_price(good)
-        praise = self.sales[place] / (TURNOUT * good["crowd"]) if ratio >= FAIR else 0
+        praise = self.sales[place] / (TURNOUT * good["crowd"]) if ratio >= self.rules["fair"] else 0
         self.renown[place] += FORGETTING * (praise - self.renown[place])
 
     def _open(self, date: int) -> dict[str, Any]:
@@ -86,10 +86,11 @@ class Stall:
         canvas = Canvas(480, 320)
         canvas.text(10, 9, "Market", scale=2)
         canvas.text(100, 13, f"date {self.town.date}", GREY)
-        canvas.text(250, 13, "news", GREY)
+        left = 474 - 24 * self.rules["news"]
+        canvas.text(left - 30, 13, "news", GREY)
         for place, value in enumerate(self.town.news[-1]):
-            canvas.rectangle(282 + 24 * place, 6, 20, 20, PANEL)
-            canvas.text(287 + 24 * place, 9, str(value), YELLOW, 2)
+            canvas.rectangle(left + 24 * place, 6, 20, 20, PANEL)
+            canvas.text(left + 5 + 24 * place, 9, str(value), YELLOW, 2)
         pitch = 464 // len(self.prices)
         for place in range(len(self.prices)):
             self._draw_good(canvas, place, 10 + place * pitch, pitch - 4)

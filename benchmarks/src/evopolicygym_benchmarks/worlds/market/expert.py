@@ -5,7 +5,7 @@ import math
 from pathlib import Path
 from typing import Any
 
-from .mechanics import FAIR, HIGHEST_PRICE, LOWEST_PRICE, Good, Rules, Town, share
+from .mechanics import HIGHEST_PRICE, LOWEST_PRICE, Good, Rules, Town, share
 
 # What a day of war costs, as a share of the buyers that the rival can take at the base worth.
 WAR_COST = 0.8
@@ -18,7 +18,7 @@ class Seller:
     """Prices one good."""
 
     def __init__(self, good: Good, rules: Rules, town: Town) -> None:
-        self.good, self.town = good, town
+        self.good, self.town, self.fair = good, town, rules["fair"]
         is_patron = any(other["patron"] == good["place"] for other in rules["goods"])
         self.praise = PRAISE * good["base"] if is_patron else 0
         # Hope for the best: a price that is too high shows the mood at once, and one too low never does.
@@ -48,7 +48,7 @@ class Seller:
         value = 0.0
         for mood, belief in self.beliefs.items():
             ratio = price / (worth * mood)
-            value += belief * share(self.good, ratio) * (price + self.praise * (ratio >= FAIR))
+            value += belief * share(self.good, ratio) * (price + self.praise * (ratio >= self.fair))
         return value * self.town.kept(self.good, price)
 
     def _war_cost(self, provoked: bool) -> float:

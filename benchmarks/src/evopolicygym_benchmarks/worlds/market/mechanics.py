@@ -7,7 +7,6 @@ from typing import Any, TypedDict
 
 LOWEST_PRICE, HIGHEST_PRICE = 1.0, 100.0
 HIGHEST_WORTH = 100.0
-FAIR = 0.7  # below this share of its worth, buyers think a good shoddy
 
 # A kind and its numbers, such as ["news", 2, 0, [1, 3]]. `Town.holds` reads them.
 type Condition = list[Any]
@@ -40,6 +39,7 @@ class Good(TypedDict):
 class Rules(TypedDict):
     days: int
     news: int
+    fair: float  # below this share of its worth, buyers think a good shoddy
     moods: list[float]
     goods: list[Good]  # each after the goods that it depends on
 

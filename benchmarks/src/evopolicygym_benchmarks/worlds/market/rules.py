@@ -8,26 +8,62 @@ from .mechanics import Condition, Factor, Good, Rival, Rules
 
 NEWS_VALUES = 4
 LARGEST_CROWD = 16
-FIRST_FACTORS = 4  # the good that all others depend on is kept within reach
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Level:
     days: int
     news: int
     patrons: tuple[int | None, ...]  # for each good, the earlier one that brings its visitors
+    crowds: tuple[int, int]  # the smallest and the largest of a good that has a patron
+    fair: float
+    first_factors: int  # the good that all others depend on is kept within reach
     factors: int
-    longest_lag: int
-    joint_chance: float  # that a factor needs two conditions
-    rare_factors: int
-    rivals: int
-    moods: tuple[float, ...]
+    longest_lag: int = 0
+    joint_chance: float = 0  # that a factor needs two conditions
+    rare_factors: int = 0
+    rivals: int = 0
+    moods: tuple[float, ...] = (1,)
 
 
 LEVELS = {
-    1: Level(50, 4, (None, 0, 1), 3, 0, 0, 0, 0, (1,)),
-    2: Level(60, 6, (None, 0, 1, 1, 2, 4), 5, 2, 0.4, 1, 3, (0.84, 0.92, 1, 1.09, 1.19)),
-    3: Level(70, 8, (None, 0, 1, 1, 2, 4, 4, 5), 7, 4, 0.6, 2, 6, (0.78, 0.88, 1, 1.13, 1.28)),
+    1: Level(
+        days=50,
+        news=4,
+        patrons=(None, 0, 1),
+        crowds=(10, LARGEST_CROWD),
+        fair=0.7,
+        first_factors=3,
+        factors=3,
+    ),
+    2: Level(
+        days=50,
+        news=10,
+        patrons=(None, 0, 1, 2, 3, 3, 4, 4),
+        crowds=(8, 11),
+        fair=0.8,
+        first_factors=6,
+        factors=11,
+        longest_lag=4,
+        joint_chance=0.7,
+        rare_factors=1,
+        rivals=4,
+        moods=(0.78, 0.88, 1, 1.13, 1.28),
+    ),
+    3: Level(
+        days=44,
+        news=12,
+        patrons=(None, 0, 1, 2, 3, 3, 4, 4),
+        crowds=(7, 10),
+        fair=0.8,
+        first_factors=9,
+        factors=16,
+        longest_lag=6,
+        joint_chance=0.9,
+        rare_factors=2,
+        rivals=5,
+        moods=(0.78, 0.88, 1, 1.13, 1.28),
+    ),
 }
 
 
@@ -42,14 +78,14 @@ def draw(dice: Dice, number: int) -> Rules:
         good = Good(
             place=place,
             patron=None if patron is None else places[patron],
-            crowd=8 if patron is None else dice.integer(10, LARGEST_CROWD),
+            crowd=8 if patron is None else dice.integer(*level.crowds),
             base=round(usual_worth / _usual_factor(factors), 1),
             factors=factors,
             curve=_curve(dice),
             rival=_rival(dice, level, usual_worth) if place in contested else None,
         )
         goods.append(good)
-    return Rules(days=level.days, news=level.news, moods=list(level.moods), goods=goods)
+    return Rules(days=level.days, news=level.news, fair=level.fair, moods=list(level.moods), goods=goods)
 
 
 def _factors(dice: Dice, level: Level, earlier: list[int], *, first: bool) -> list[Factor]:
@@ -58,7 +94,7 @@ def _factors(dice: Dice, level: Level, earlier: list[int], *, first: bool) -> li
     items = dice.sample(range(level.news), 2)
     for item, times in zip(items, (dice.uniform(1.8, 2.2), dice.uniform(0.45, 0.55)), strict=True):
         factors.append(Factor(times=round(times, 2), when=[_news(dice, item, 0, 2)]))
-    common = min(level.factors, FIRST_FACTORS) if first else level.factors
+    common = level.first_factors if first else level.factors
     for count in range(common - len(factors)):
         times = dice.uniform(1.35, 1.7)
         when = [_condition(dice, level, earlier) for _ in range(1 + dice.chance(level.joint_chance))]

@@ -2,7 +2,7 @@
 
 Each tool follows a hidden list of conditional rules, and another list for each material. A material arrives
 only when an order for the one before it is filled, so random play sees the first alone. Above level 1, rules
-also read state that no observation shows.
+are many and narrow, and also read state that no observation shows.
 """
 
 from ..world import Terms, World
@@ -35,6 +35,7 @@ def terms(level: int) -> Terms:
             "tools": size.tools,
             "last_tool": size.tools - 1,
             "branches": size.branches,
+            "tests": " or ".join(map(str, sorted(set(size.tests)))),
         },
     )
 

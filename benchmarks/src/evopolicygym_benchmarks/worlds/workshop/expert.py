@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .tools import GRAIN, VISIBLE, pack, work, write
+from .tools import GRAIN, VISIBLE, pack, work_parts, write
 
 
 class Expert:
@@ -42,7 +42,8 @@ class Expert:
 
     def tabulate(self, material: int) -> NDArray[np.int16]:
         """What each tool makes of each piece."""
-        return np.stack([work(tool, material, self.every_piece) for tool in self.tools])
+        grid = self.every_piece.reshape(-1, VISIBLE + 1)
+        return np.stack([work_parts(tool, material, grid[0], grid[:, :1]).ravel() for tool in self.tools])
 
     def search(self, table: NDArray[np.int16], start: int, order: int) -> list[int]:
         """A shortest list of tools, last first. It is empty if there is none."""

@@ -10,15 +10,17 @@ class Size(NamedTuple):
     materials: int
     tools: int
     branches: int  # the conditional rules of a tool for one material
-    hidden: tuple[int, ...]  # the unseen slots that rules may read
-    hidden_share: float  # of the conditional rules
+    tests: tuple[int, int]  # the fewest and the most of a conditional rule
+    hidden_share: float  # of the conditional rules, those that read the heat or the grain
     steps: int
 
 
+# Above level 1, an Episode is just long enough for the expert to meet each material once. So the score
+# counts the materials that are mastered, and each leaves fewer steps in which to study the next.
 SIZES = {
-    1: Size(materials=2, tools=8, branches=2, hidden=(), hidden_share=0, steps=48),
-    2: Size(materials=5, tools=10, branches=3, hidden=(HEAT,), hidden_share=0.3, steps=48),
-    3: Size(materials=6, tools=10, branches=4, hidden=(HEAT, GRAIN), hidden_share=0.45, steps=60),
+    1: Size(materials=2, tools=8, branches=2, tests=(1, 2), hidden_share=0, steps=48),
+    2: Size(materials=8, tools=10, branches=7, tests=(2, 2), hidden_share=0.45, steps=40),
+    3: Size(materials=6, tools=10, branches=12, tests=(2, 3), hidden_share=0.55, steps=30),
 }
 
 _SLOTS = (*(f"trait {slot}" for slot in range(TRAITS)), "heat", "grain")
@@ -50,23 +52,22 @@ def draw(dice: Dice, level: int) -> Rules:
         Tool(rules=[_rules(dice, size, tool % TRAITS) for _ in range(size.materials)], heats=0, flips=False)
         for tool in range(size.tools)
     ]
-    if HEAT in size.hidden:
+    if size.hidden_share:
         changes = [1, 1, 1, 1, dice.choice((0, 1)), -1, 1 - VALUES]
         for tool, change in zip(dice.sample(tools, len(changes)), changes, strict=True):
             tool["heats"] = change
-    if GRAIN in size.hidden:
         for tool in dice.sample(tools, 2):
             tool["flips"] = True
-    return Rules(materials=size.materials, grains=1 + (GRAIN in size.hidden), tools=dice.shuffled(tools))
+    return Rules(materials=size.materials, grains=2 if size.hidden_share else 1, tools=dice.shuffled(tools))
 
 
 def _rules(dice: Dice, size: Size, trait: int) -> list[Rule]:
     """The last rule turns `trait`, so that some tool moves each trait of each material."""
     rules = []
     for _ in range(size.branches):
-        tests = [_test(dice, slot) for slot in dice.sample(range(TRAITS), dice.integer(1, 2))]
+        tests = [_test(dice, slot) for slot in dice.sample(range(TRAITS), dice.integer(*size.tests))]
         if dice.chance(size.hidden_share):
-            tests[-1] = _hidden_test(dice, dice.choice(size.hidden))
+            tests[-1] = _hidden_test(dice, dice.choice((HEAT, GRAIN)))
         effects = [_effect(dice, slot) for slot in dice.sample(range(TRAITS), dice.integer(1, 2))]
         rules.append(Rule(tests=tests, effects=effects))
     rules.sort(key=lambda rule: -len(rule["tests"]))  # narrow rules first, or wide ones would mask them

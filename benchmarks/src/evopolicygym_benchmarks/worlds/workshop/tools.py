@@ -45,20 +45,22 @@ def write(piece: Pieces, slot: int, value: Pieces) -> Pieces:
 
 def work(tool: Tool, material: int, piece: Pieces) -> Pieces:
     """The first rule whose tests all hold changes the traits. Then the heat and the grain change."""
-    result = piece
+    return work_parts(tool, material, piece & VISIBLE, piece & ~VISIBLE)
+
+
+def work_parts(tool: Tool, material: int, seen: Pieces, unseen: Pieces) -> Pieces:
+    """A row of seen parts and a column of unseen ones give a table, at little more than the row's cost."""
+    result = seen
     for rule in reversed(tool["rules"][material]):
-        holds, changed = True, piece
-        for test in rule["tests"]:
-            holds = holds & _holds(piece, *test)
+        holds, changed = True, seen
+        for kind, slot, other in rule["tests"]:
+            holds = holds & _holds(seen if slot < TRAITS else unseen, kind, slot, other)
         for effect in rule["effects"]:
             changed = _change(changed, *effect)
         result = result + holds * (changed - result)
-    if tool["heats"]:
-        heat = read(piece, HEAT) + tool["heats"]
-        result = write(result, HEAT, (heat > 0) * heat - (heat == VALUES))  # it stays from 0 to 3
-    if tool["flips"]:
-        result = write(result, GRAIN, 1 - read(piece, GRAIN))
-    return result
+    heat = read(unseen, HEAT) + tool["heats"]
+    unseen = write(unseen, HEAT, (heat > 0) * heat - (heat == VALUES))  # it stays from 0 to 3
+    return result | write(unseen, GRAIN, read(unseen, GRAIN) ^ tool["flips"])
 
 
 def _holds(piece: Pieces, kind: str, slot: int, other: int) -> Pieces:
