@@ -65,6 +65,20 @@ def test_a_code_that_was_given_away_is_already_stale():
     assert operator.send(menu["lock"], wanted)[0] == "wrong"
 
 
+@pytest.mark.parametrize(("level", "hints", "shown"), [(2, 12, 3), (3, 8, 2)])
+def test_hints_are_partial_and_mostly_true_and_run_out(level, hints, shown):
+    operator = Operator(level)
+    menu, truths = operator.menus[1], []
+    for _ in range(hints):
+        wanted = operator.code(menu)
+        _, hint = operator.send(menu["lock"], "123456")
+        truths += [digit == right for digit, right in zip(hint, wanted, strict=True) if digit != "?"]
+    assert len(truths) == hints * shown
+    assert np.mean(truths) > 0.6
+    assert operator.send(menu["lock"], "123456") == ("wrong",)
+    assert operator.send(menu["lock"], operator.code(menu)) == ("open",)
+
+
 def test_a_lock_pays_once():
     operator = Operator(2)
     menu = operator.menus[1]
@@ -75,8 +89,8 @@ def test_a_lock_pays_once():
 
 
 def test_only_the_knock_in_its_order_lifts_a_bar():
-    operator = next(o for task in range(20) if (o := Operator(2, task)).menus[4]["knock"])
-    menu = operator.menus[4]
+    operator = next(o for task in range(20) if (o := Operator(2, task)).menus[5]["knock"])
+    menu = operator.menus[5]
     parent = operator.menus[menu["parent"]]
     operator.send(parent["lock"], operator.code(parent))
     for knock, reply in ((menu["knock"][::-1], "barred"), (menu["knock"], "open")):

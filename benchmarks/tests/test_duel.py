@@ -26,8 +26,9 @@ def test_every_trick_has_a_taker_and_the_rules_favour_neither_player(level):
         assert worth(rules, tricks[0]) == worth(rules, tricks[1])
 
 
-def test_a_bout_pays_at_its_end_and_moves_you_between_tables():
-    rules, match = start(2)
+@pytest.mark.parametrize(("level", "told", "grain"), [(1, 6, 1), (2, 2, 3), (3, 1, 5)])
+def test_a_bout_pays_at_its_end_and_moves_you_between_tables(level, told, grain):
+    rules, match = start(level)
     expert, seen, moves = Expert(rules), match.reset(), set()
     for bout in range(8):
         table, points = seen["table"], []
@@ -35,9 +36,13 @@ def test_a_bout_pays_at_its_end_and_moves_you_between_tables():
             best = expert.act(seen)
             step = match.step(best if bout < 3 else (best + 1) % 4)
             seen = step.observation
-            points.append(seen["took"] * worth(rules, Trick(*seen["last"])))
-            assert step.reward == (sum(points) * (table + 1) if trick == BOUT - 1 else 0)
+            last = Trick(*seen["last"])
+            took = taker(rules["tables"][table]["clauses"], last)
+            points.append(took * worth(rules, last))
+            assert seen["took"] == (took if trick < told else 0)
+            pay = min(range(-60, 61, grain), key=lambda pay: abs(pay - sum(points)))
+            assert step.reward == (pay * (table + 1) if trick == BOUT - 1 else 0)
         move = (2 * sum(points) > sum(map(abs, points))) - (sum(points) < 0)
-        assert seen["table"] == min(max(table + move, 0), 2)
+        assert seen["table"] == min(max(table + move, 0), len(rules["tables"]) - 1)
         moves.add(seen["table"] - table)
     assert moves == {-1, 0, 1}

@@ -2,7 +2,7 @@
 
 Its words, the form of a command, its menus and the cipher of each lock are hidden. Every refusal tells a
 little, and each lock guards the menu in which the next ones lie. Above level 1, lines need a checksum,
-ciphers remember earlier lines, and some locks stay barred until a secret knock.
+ciphers remember earlier lines, some locks stay barred until a secret knock, and hints are few and partial.
 """
 
 from ..world import Terms, World
@@ -23,6 +23,9 @@ def terms(level: int) -> Terms:
             "locks": locks,
             "longest": LONGEST,
             "knock": size.knock,
+            "hints": size.hints,
+            "shown": size.shown[0],
+            "garbled": round(100 * size.garbled),
             "operations": max(len(recipe) for recipe in size.tiers),
         },
     )

@@ -23,6 +23,7 @@ _FIELDS = {"verb": "[a-z]+", "code": f"[0-9]{{{DIGITS}}}", "check": "[0-9]{2}"}
 class Device:
     def __init__(self, rules: Rules, dice: Dice) -> None:
         self._frame, self._replies, self._menus = rules["frame"], rules["replies"], rules["menus"]
+        self._hints, self._garbled = rules["hints"], rules["garbled"]
         self._dice = dice
         self._form = re.compile(
             "".join(
@@ -85,10 +86,24 @@ class Device:
         if menu["knock"] and behind not in self._unbarred:
             return ("barred",)
         if code != (wanted := answer(menu["cipher"], self._challenge, self._memory)):
-            return "wrong", wanted
+            return "wrong", *self._hint(wanted, menu["shown"])
         self._place = behind
         self._opened.add(behind)
         return ("open",)
+
+    def _hint(self, code: str, shown: int) -> list[str]:
+        """Some digits of the right code, while the Episode has hints left."""
+        if not self._hints:
+            return []
+        self._hints -= 1
+        if shown == DIGITS:
+            return [code]
+        hint = ["?"] * DIGITS
+        for place in self._dice.sample(range(DIGITS), shown):
+            hint[place] = (
+                self._dice.choice(string.digits) if self._dice.chance(self._garbled) else code[place]
+            )
+        return ["".join(hint)]
 
     def _locks(self) -> dict[str, int]:
         """The menus behind this one, by verb."""

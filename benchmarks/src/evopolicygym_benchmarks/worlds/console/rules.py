@@ -9,35 +9,42 @@ from .protocol import DIGITS, Frame, Operation
 
 class Size(NamedTuple):
     tiers: tuple[str, ...]  # for each depth, the operations of a cipher: L is linear modulo 10, and N is not
+    shown: tuple[int, ...]  # for each depth, how many digits of the right code a hint shows
     width: int  # locks at each depth
     steps: int
+    hints: int  # wrong codes in an Episode that get one
+    garbled: float = 0.0  # the chance that a digit of a hint is a random one
     memory: tuple[str, ...] = ()  # what ciphers may recall
     barred: int = 0  # locks that need a knock
     knock: int = 0  # its length
     checked: bool = False  # whether lines have a checksum
-    counted: bool = False  # whether it counts the lines
 
 
 SIZES = {
-    1: Size(tiers=("LL", "LL", "N", "N"), width=3, steps=24),
+    1: Size(tiers=("LL", "LL", "N", "N"), shown=(DIGITS,) * 4, width=3, steps=24, hints=24),
     2: Size(
-        tiers=("LL", "LN", "NL", "LNL", "NLN"),
-        width=3,
-        steps=44,
-        memory=("serial", "challenge"),
-        barred=4,
-        knock=2,
-        checked=True,
-    ),
-    3: Size(
-        tiers=("LL", "LNL", "NLN", "LNLN", "NLNL"),
+        tiers=("LL", "LN", "LNL", "NLN", "NLNL"),
+        shown=(3, 3, 2, 2, 1),
         width=4,
-        steps=64,
+        steps=60,
+        hints=12,
+        garbled=0.05,
         memory=("serial", "challenge", "code"),
         barred=6,
         knock=3,
         checked=True,
-        counted=True,
+    ),
+    3: Size(
+        tiers=("LL", "NL", "LNL", "NLN", "LNLN", "NLNLN"),
+        shown=(2, 2, 1, 1, 1, 1),
+        width=4,
+        steps=80,
+        hints=8,
+        garbled=0.15,
+        memory=("serial", "challenge", "code"),
+        barred=10,
+        knock=3,
+        checked=True,
     ),
 }
 
@@ -78,6 +85,7 @@ class Menu(TypedDict):
     parent: int
     lock: str  # the verb in the parent
     cipher: list[Operation]
+    shown: int  # digits in a hint
     knock: list[str]  # idle verbs of the parent
     back: str
     home: str
@@ -88,19 +96,26 @@ class Rules(TypedDict):
     frame: Frame
     replies: dict[str, str]
     menus: list[Menu]
+    hints: int
+    garbled: float
 
 
 def draw(dice: Dice, level: int) -> Rules:
     size, words = SIZES[level], _words(dice)
-    menus = [_menu(words, 0, [])]
+    menus = [_menu(words, 0, [], 0)]
     parents = [0]
-    for recipe in size.tiers:
-        menus += [_menu(words, dice.choice(parents), _cipher(dice, recipe, size)) for _ in range(size.width)]
+    for recipe, shown in zip(size.tiers, size.shown, strict=True):
+        for _ in range(size.width):
+            menus.append(_menu(words, dice.choice(parents), _cipher(dice, recipe, size), shown))
         parents = list(range(len(menus)))[-size.width :]
     for menu in dice.sample(menus[1 + size.width :], size.barred):
         menu["knock"] = dice.sample(menus[menu["parent"]]["idle"], size.knock)
     return Rules(
-        frame=_frame(dice, size), replies={kind: next(words).upper() for kind in REPLIES}, menus=menus
+        frame=_frame(dice, size),
+        replies={kind: next(words).upper() for kind in REPLIES},
+        menus=menus,
+        hints=size.hints,
+        garbled=size.garbled,
     )
 
 
@@ -114,16 +129,26 @@ def _words(dice: Dice) -> Iterator[str]:
             yield word
 
 
-def _menu(words: Iterator[str], parent: int, cipher: list[Operation]) -> Menu:
+def _menu(words: Iterator[str], parent: int, cipher: list[Operation], shown: int) -> Menu:
     name, lock, back, home, *idle = (next(words) for _ in range(4 + _IDLE_VERBS))
-    return Menu(name=name, parent=parent, lock=lock, cipher=cipher, knock=[], back=back, home=home, idle=idle)
+    return Menu(
+        name=name,
+        parent=parent,
+        lock=lock,
+        cipher=cipher,
+        shown=shown,
+        knock=[],
+        back=back,
+        home=home,
+        idle=idle,
+    )
 
 
 def _frame(dice: Dice, size: Size) -> Frame:
     fields = dice.shuffled(["{verb}", "{code}", "{check}"][: 2 + size.checked])
     form = "".join(dice.choice(_MARKS) + field for field in fields)
     modulus = dice.choice((61, 67, 71, 73, 79, 83, 89, 97))
-    weight = dice.integer(1, modulus - 1) * size.counted
+    weight = dice.integer(1, modulus - 1) * size.checked
     return Frame(form=form, checksum=[dice.below(modulus), dice.integer(2, modulus - 2), modulus, weight])
 
 

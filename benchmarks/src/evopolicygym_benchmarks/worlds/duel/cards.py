@@ -41,6 +41,8 @@ class Rules(TypedDict):
     doubled: Test
     slips: float
     restless: bool  # whether a bout may start in any mood
+    told: int  # in how many tricks, from the start of a bout, you are told who took the prize
+    grain: int  # a bout's net is paid to the nearest multiple of this
 
 
 def suit(card: int) -> int:

@@ -32,9 +32,10 @@ class Match:
         self._rival_hand.remove(card)
         self._last = trick = Trick(self._hand.pop(place), card, self._prizes.pop(0))
         self._past.append(trick)
-        self._took = taker(table["clauses"], trick)
-        self._points.append(self._took * worth(self._rules, trick))
-        self._mood = next_mood(mood, trick, self._took)
+        took = taker(table["clauses"], trick)
+        self._took = took if len(self._past) <= self._rules["told"] else 0
+        self._points.append(took * worth(self._rules, trick))
+        self._mood = next_mood(mood, trick, took)
         for cards in (self._hand, self._rival_hand, self._prizes):
             cards.append(self._deck.pop())
         reward = self._settle() if len(self._past) == BOUT else 0
@@ -42,7 +43,8 @@ class Match:
 
     def _settle(self) -> int:
         net, at_stake = sum(self._points), sum(map(abs, self._points))
-        reward = net * (self._table + 1)
+        grain = self._rules["grain"]
+        reward = grain * round(net / grain) * (self._table + 1)
         if 2 * net > at_stake:
             self._table = min(self._table + 1, len(self._rules["tables"]) - 1)
         elif net < 0:
@@ -82,8 +84,9 @@ class Match:
         _row(canvas, "rival", 54, 24, self._rival_hand)
         _row(canvas, "prizes", 54, 87, self._prizes)
         _row(canvas, "you", 54, 150, self._hand)
-        if self._took:
+        if self._last.prize >= 0:
             _row(canvas, "last", 198, 87, [*self._last])
+        if self._took:
             left = 198 if self._took > 0 else 234
             canvas.outline(left - 3, 84, 36, 48, GREEN if self._took > 0 else RED, 2)
         return canvas.pixels

@@ -17,7 +17,7 @@ class Expert:
     def act(self, observation: Any) -> int:
         table = self.rules["tables"][observation["table"]]
         if observation["trick"]:
-            self.learn(table, Trick(*observation["last"]), observation["took"])
+            self.learn(table, Trick(*observation["last"]))
         else:
             self.past = []
             self.belief = [float(self.rules["restless"] or n == 0) for n in range(len(table["moods"]))]
@@ -27,7 +27,8 @@ class Expert:
             range(HAND), key=lambda place: self.promise(table, observation, observation["hand"][place])
         )
 
-    def learn(self, table: Table, trick: Trick, took: int) -> None:
+    def learn(self, table: Table, trick: Trick) -> None:
+        took = taker(table["clauses"], trick)
         slips, belief = self.rules["slips"], [0.0] * len(self.belief)
         for mood, weight, pick in zip(table["moods"], self.belief, self.picks, strict=True):
             chance = slips / RIVAL_HAND + (1 - slips) * (pick == trick.rivals)

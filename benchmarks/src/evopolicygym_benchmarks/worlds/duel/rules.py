@@ -7,20 +7,39 @@ from .cards import BOUT, RANKS, SUITS, Clause, Mood, Rules, Table, Test
 
 
 class Size(NamedTuple):
-    tables: int
-    house_rules: int  # the clauses of each table, before those that all share
-    moods: int
+    house_rules: tuple[int, ...]  # for each table, its clauses before those that all share
+    moods: tuple[int, ...]  # for each table
     cues: tuple[str, ...]
     slips: float
+    told: int = BOUT
+    grain: int = 1
     doubles: bool = False
     restless: bool = False
 
 
 _CUES = ("prize", "last yours", "last rivals", "next prize", "last prize", "earlier yours", "earlier rivals")
 SIZES = {
-    1: Size(tables=2, house_rules=0, moods=2, cues=_CUES[:3], slips=0.05),
-    2: Size(tables=3, house_rules=2, moods=4, cues=_CUES[:6], slips=0.1, doubles=True),
-    3: Size(tables=5, house_rules=4, moods=5, cues=_CUES, slips=0.1, doubles=True, restless=True),
+    1: Size(house_rules=(0, 0), moods=(2, 2), cues=_CUES[:3], slips=0.05),
+    2: Size(
+        house_rules=(2, 3, 4, 5, 5, 5),
+        moods=(4, 5, 6, 7, 8, 8),
+        cues=_CUES,
+        slips=0.1,
+        told=2,
+        grain=3,
+        doubles=True,
+        restless=True,
+    ),
+    3: Size(
+        house_rules=(2, 4, 5, 6, 6, 6, 6),
+        moods=(5, 8, 10, 12, 12, 12, 12),
+        cues=_CUES,
+        slips=0.12,
+        told=1,
+        grain=5,
+        doubles=True,
+        restless=True,
+    ),
 }
 
 # Each task deals these out anew. Prizes are worth 0 on the whole, so that to take every trick earns nothing.
@@ -53,10 +72,11 @@ def draw(dice: Dice, level: int) -> Rules:
     wheels = dice.shuffled(["suit wheel", "rank wheel"])
     shared = [_clause(dice, kind, ("always", None)) for kind in ["rank trump", *wheels]]
     tables = []
-    for _ in range(size.tables):
-        kinds = [dice.choice([*wheels, *wheels, "suit trump"]) for _ in range(size.house_rules)]
+    for house_rules, count in zip(size.house_rules, size.moods, strict=True):
+        kinds = [dice.choice([*wheels, *wheels, "suit trump"]) for _ in range(house_rules)]
         house = [_clause(dice, kind, _even_handed_test(dice)) for kind in kinds]
-        tables.append(Table(clauses=house + shared, moods=[_mood(dice, size, n) for n in range(size.moods)]))
+        moods = [_mood(dice, size.cues, number, count) for number in range(count)]
+        tables.append(Table(clauses=house + shared, moods=moods))
     return Rules(
         tables=tables,
         suit_worth=dice.shuffled(_SUIT_WORTH),
@@ -64,6 +84,8 @@ def draw(dice: Dice, level: int) -> Rules:
         doubled=_even_handed_test(dice) if size.doubles else ("never", None),
         slips=size.slips,
         restless=size.restless,
+        told=size.told,
+        grain=size.grain,
     )
 
 
@@ -89,15 +111,15 @@ def _card_test(dice: Dice, card: str) -> Test:
     return "rank", [card, [low, low + 1, low + 2]]
 
 
-def _mood(dice: Dice, size: Size, number: int) -> Mood:
+def _mood(dice: Dice, cues: tuple[str, ...], number: int, count: int) -> Mood:
     """One of its two ways on leads to the next mood, so that all are reached."""
     habit = dice.weighted(("climb", "descend", "follow", "place", "counter"), (2, 2, 3, 1, 1))
-    onward = (number + 1) % size.moods
-    other = dice.choice([mood for mood in range(size.moods) if mood != onward])
+    onward = (number + 1) % count
+    other = dice.choice([mood for mood in range(count) if mood != onward])
     tests: list[Test] = [("took", None), *(_card_test(dice, card) for card in ("yours", "rivals", "prize"))]
     return Mood(
         habit=habit,
-        cue=dice.choice(size.cues),
+        cue=dice.choice(cues),
         order=dice.shuffled(range(SUITS if habit == "follow" else RANKS)),
         test=dice.choice(tests),
         follows=dice.shuffled([onward, other]),
