@@ -6,6 +6,7 @@ import signal
 import subprocess
 import threading
 import time
+from importlib.util import find_spec
 
 import pytest
 from toys import FAILURE_SCORE, Till, play, program, start_python, wait_until
@@ -112,8 +113,8 @@ def test_environment_time_is_free():
 
 def test_the_tail_of_the_output_survives_a_flood_and_a_kill():
     body = "for n in range(1000): print('x' * 5000)\nprint('last words', end='')\nimport os; os._exit(0)"
-    output = play(body).episodes[0].output
-    assert output.endswith("x\nlast words") and len(output) == 4096
+    assert play(body).episodes[0].output == "last words"  # no line is cut
+    assert play("print('x' * 5000, end=''); return 1", Till(steps=1)).episodes[0].output == "x" * 4096
 
 
 def test_the_context_holds_the_spec_and_a_seed():
@@ -282,3 +283,19 @@ def test_the_callers_cores_come_back_also_for_threads_that_the_environment_start
     after = [os.sched_getaffinity(task) for task in (0, threads[0].native_id)]
     stop.set()
     assert after == [before, before]
+
+
+@pytest.mark.parametrize(
+    ("package", "draw"),
+    [
+        ("torch", "__import__('torch').rand(1).item()"),
+        ("torch", "__import__('tor' + 'ch').rand(1).item()"),
+        ("numpy", "__import__('num' + 'py').random.rand()"),
+    ],
+)
+def test_generators_are_seeded_however_they_are_imported(package, draw):
+    if not find_spec(package):
+        pytest.skip(f"needs {package}")
+    unsafe = ProcessExecution.unsafe()
+    first, second = (play(f"return {draw}", Till(steps=1), unsafe, episodes=2).episodes for _ in range(2))
+    assert first == second and len({episode.reward for episode in first}) == 2
