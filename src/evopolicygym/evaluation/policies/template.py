@@ -53,7 +53,7 @@ def main() -> None:
 
 
 def _import_without_fork_hooks() -> None:
-    """Their hooks would cost each fork dozens of pages, to mend threads that it lacks and to seed it twice."""
+    """Their hooks would cost each fork many pages, to mend threads that it lacks and to seed it twice."""
     register, os.register_at_fork = os.register_at_fork, lambda **hooks: None
     for name in ("random", "threading"):
         importlib.import_module(name)
