@@ -10,7 +10,6 @@ import io
 import json
 import pickle
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -26,9 +25,8 @@ from evopolicygym_benchmarks.worlds import LEVELS, NAMES, Canvas, Dice
 PINS = Path(__file__).parent / "world_pins"
 PINNED_TASKS = (0, 17, 2**63 - 1)
 SECRET = 7_340_912_558_104_663_219
-BUILT = [name for name in NAMES if find_spec(f"evopolicygym_benchmarks.worlds.{name.lower()}")]
 
-each_world = pytest.mark.parametrize("name", BUILT)
+each_world = pytest.mark.parametrize("name", NAMES)
 each_level = pytest.mark.parametrize("level", LEVELS)
 
 
@@ -51,7 +49,8 @@ def pins(name, level):
     found = {}
     for task in PINNED_TASKS:
         benchmark = world(name, task=task, level=level)
-        (trace,) = play(benchmark.expert(), benchmark, 1).feedback.artifacts
+        artifacts = play(benchmark.expert(), benchmark, 1).feedback.artifacts
+        (trace,) = (artifact for artifact in artifacts if artifact.name.endswith(".npz"))
         arrays = np.load(io.BytesIO(trace.read_bytes()))
         found[f"task {task}"] = {
             "rules": digest(benchmark.rules().encode()),

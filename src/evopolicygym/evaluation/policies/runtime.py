@@ -5,10 +5,12 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib.util import cache_from_source
 from threading import Event
 from typing import Any, Literal
 
 from ..._base.endings import ending
+from ..._base.text import last_lines
 from ..._base.wire import decode_untrusted, encode
 from ...authoring.contract import BenchmarkSpec
 from ...execution.backend import Execution, policy_packages
@@ -20,6 +22,8 @@ from .process import PolicyFailure, PolicyProcess, Template
 
 _COMPILE_SECONDS = 30
 _TEXT_CHARACTERS = 4096
+_POLICY_CACHE = cache_from_source("policy.py", optimization="")
+_CACHE_HEADER_BYTES = 16  # PEP 552
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -30,8 +34,12 @@ class PolicyRun:
     process: PolicyProcess
     failure: PolicyFailureCode | None = None
     detail: str | None = None
-    output: str = ""
+    log: str = ""
     seconds: float = 0.0
+
+    @property
+    def output(self) -> str:
+        return last_lines(self.log, _TEXT_CHARACTERS)
 
 
 class LoadedProgram:
@@ -53,6 +61,8 @@ class LoadedProgram:
         caches, problem = answer or ({}, f"the Program could not be compiled. {problem}")
         self.problem = problem and self.sanitize(problem)
         template.scratch.add(caches)
+        cache = None if "policy/__init__.py" in sources else template.scratch.read(_POLICY_CACHE)
+        self._code = cache and cache[_CACHE_HEADER_BYTES:]
 
     def is_intact(self) -> bool:
         """A warm template may have been killed, and its files tidied away."""
@@ -66,7 +76,7 @@ class LoadedProgram:
             dict(spec.metadata),
             dict(spec.environment_parameters),
         ]
-        return encode([name, self._folder, self._modules, context])
+        return encode([name, self._code, self._modules, context])
 
     @contextmanager
     def running(self, task: bytes, policy_seed: int, seconds: float) -> Iterator[PolicyRun]:
@@ -80,8 +90,8 @@ class LoadedProgram:
             failure = caught.with_traceback(None)
         finally:
             run.seconds = run.process.clock.seconds()
-            status, output = run.process.end()
-        run.output = self.sanitize(output)
+            status, log = run.process.end()
+        run.log = self._harmless(log)
         self._clean_up()
         if failure:
             run.failure, run.detail = failure.code, self._explain(failure, status)
@@ -117,9 +127,12 @@ class LoadedProgram:
         return self.sanitize(failure.detail or died).strip("\n")
 
     def sanitize(self, text: str) -> str:
-        """Bounded text with Program-relative paths and nothing that a terminal would act on."""
+        return self._harmless(text)[-_TEXT_CHARACTERS:]
+
+    def _harmless(self, text: str) -> str:
+        """With Program-relative paths, and nothing that a terminal would act on."""
         relative = text.replace(f"{self._folder}/", "").replace(self._folder, ".")
-        return _CONTROLS.sub("?", relative[-_TEXT_CHARACTERS:].replace("\r\n", "\n"))
+        return _CONTROLS.sub("?", relative.replace("\r\n", "\n"))
 
 
 def _answer(process: PolicyProcess) -> Any:
