@@ -9,7 +9,7 @@ import sys
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from types import FunctionType, ModuleType
 
@@ -26,7 +26,7 @@ def benchmark_sources(benchmark: Benchmark) -> list[Path]:
     Installed packages are left out, as no grant of a folder opens those.
     """
     places = _own_places(benchmark)
-    caches = [cache for place in places for cache in place.parent.glob(f"__pycache__/{place.stem}.*")]
+    caches = [file for place in places for file in place.parent.glob(f"__pycache__/{place.stem}.*")]
     histories = {folder / ".git" for place in places for folder in place.parents}
     return [*places, *caches, *filter(Path.exists, histories)]
 
@@ -38,18 +38,22 @@ def source_contents(benchmark: Benchmark) -> set[bytes]:
 
 def _own_places(benchmark: Benchmark) -> set[Path]:
     """Imports are followed through the text too, which finds constants and imports inside functions."""
-    seen, places = set[str](), set[Path]()
+    seen, places, own_of = set[str](), set[Path](), cache(_uninstalled_places)
     waiting = list(benchmark_modules(benchmark))
     while waiting:
         if (name := waiting.pop()) in seen or top_name(name) in _NOT_SIMULATORS:
             continue
         seen.add(name)
-        if own := [place for place in _places(top_name(name)) if not _is_installed(place)]:
+        if own := own_of(top_name(name)):
             places.update(own)
             file = Path(getattr(sys.modules.get(name), "__file__", None) or own[0])
             if file.suffix == ".py" and file.is_file():
                 waiting += _imported_names(file, file.stat().st_mtime_ns)
     return places
+
+
+def _uninstalled_places(name: str) -> list[Path]:
+    return [place for place in _places(name) if not _is_installed(place)]
 
 
 def _places(name: str) -> list[Path]:
@@ -63,6 +67,7 @@ def _places(name: str) -> list[Path]:
     return [Path(place).resolve() for place in folders or [file] if place]
 
 
+@lru_cache(1024)
 def _is_installed(place: Path) -> bool:
     return any(place.is_relative_to(Path(folder).resolve()) for folder in site.getsitepackages())
 
@@ -85,7 +90,20 @@ def top_name(module: str) -> str:
 
 def benchmark_modules(benchmark: Benchmark) -> set[str]:
     """The modules of the code that a Benchmark holds or names, and those that they use."""
-    return {module for name in set(_held_modules(benchmark)) for module in _with_imports(name)}
+    modules = set[str]()
+    for name in set(_held_modules(benchmark)):
+        if top_name(name) in _NOT_SIMULATORS or name not in sys.modules:
+            continue
+        file = getattr(sys.modules[name], "__file__", None)
+        installed = file and _is_installed(Path(file).resolve())
+        modules.update(_installed_with_imports(name, len(sys.modules)) if installed else _with_imports(name))
+    return modules
+
+
+@lru_cache(256)
+def _installed_with_imports(name: str, module_count: int) -> frozenset[str]:
+    """A trainer opens thousands of Runs. An installed module uses no more until something is imported."""
+    return frozenset(_with_imports(name))
 
 
 def _held_modules(benchmark: Benchmark) -> Iterator[str]:
