@@ -28,7 +28,7 @@ def test_the_samples_run(page, tmp_path):
     done = subprocess.run([sys.executable, "page.py"], cwd=tmp_path, capture_output=True, text=True)
     if sys.version_info >= (3, 15) and "h5py, which has no wheel" in done.stderr:
         pytest.skip("h5py has no wheel for Python 3.15")
-    if page.name == "worlds.md" and not find_spec("evopolicygym_benchmarks"):
+    if page.name in ("worlds.md", "training.md") and not find_spec("evopolicygym_benchmarks"):
         pytest.skip("the Worlds are in the package of benchmarks/")
     assert done.returncode == 0, done.stderr
 

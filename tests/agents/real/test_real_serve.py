@@ -10,7 +10,8 @@ from agents.real.test_real_tools import KEY, POLICY, operator, pytestmark  # noq
 def test_claude_code_finishes_a_run_through_serve(operator):  # noqa: F811
     serve = ["-m", "evopolicygym", "serve", "CartPole-v1", "--out", str(operator.record)]
     serve += ["--validation=0", "--assessment=2", "--option", "contact_sheet=1"]
-    servers = {"mcpServers": {"gym": {"command": sys.executable, "args": serve}}}
+    # With alwaysLoad it waits for the server, and offers its tools without a search for them.
+    servers = {"mcpServers": {"gym": {"command": sys.executable, "args": serve, "alwaysLoad": True}}}
     operator.model.script = [
         ("mcp__gym__task", {}),
         ("mcp__gym__write", {"path": "program/policy.py", "content": POLICY}),
@@ -18,6 +19,7 @@ def test_claude_code_finishes_a_run_through_serve(operator):  # noqa: F811
         ("mcp__gym__finish", {}),
     ]
     settings = {"ANTHROPIC_API_KEY": KEY, "ANTHROPIC_BASE_URL": operator.model.url, "MCP_TIMEOUT": "120000"}
+    settings["MCP_CONNECT_TIMEOUT_MS"] = settings["MCP_TIMEOUT"]
     subprocess.run(
         ["claude", "-p", "Do the task.", "--mcp-config", json.dumps(servers), "--allowedTools", "mcp__gym"],
         env=operator.environment | settings,
