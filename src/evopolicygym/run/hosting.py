@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from threading import Event
@@ -100,7 +100,8 @@ class NewRun:
             objects.commit(durable=durable)
             recorder = Recorder(Record(self.path, RunState(started)), lines, observer)
             recorder.append(started)
-            with _summed_up(Host(recorder, self._stages, self.task, shared)) as host:
+            host = Host(recorder, self._stages, self.task, shared)
+            with _summed_up(host) if durable else nullcontext():  # nobody reads a record that is not kept
                 yield host
 
 
