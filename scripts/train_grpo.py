@@ -73,7 +73,7 @@ def train(model, tokenizer, rows, steps, group, tokens):
             learning_rate=1e-4,
             logging_steps=1,
             save_strategy="no",
-            gradient_checkpointing=False,
+            activation_checkpointing=False,
         )
         trainer = GRPOTrainer(
             model,
