@@ -3,6 +3,7 @@
 import os
 import re
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from ..authoring import Benchmark
 
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
-_OPTIONS = [
+_OPTIONS: list[Callable[[Command], Command]] = [
     click.option(
         "--program",
         type=click.Path(path_type=Path),

@@ -61,7 +61,7 @@ def export(
             from .trajectories import write_minari
 
             written |= write_minari(source, partial, benchmark_of, progress)
-        for name, write in _WRITERS.items():
-            if name in formats:
+        for kind, write in _WRITERS.items():
+            if kind in formats:
                 written |= write(source, partial)
     return written

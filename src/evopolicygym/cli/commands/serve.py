@@ -37,10 +37,11 @@ def command(benchmark: str, options: dict[str, Any], name: str, **given: Any) ->
         origin = Origin(benchmark=absolute(benchmark), options=options)
         loaded = load_benchmark(benchmark, options)
         terms = new_run_terms(loaded, given)
-        record = NewRun(benchmark=loaded, **terms).path  # what is wrong shows now, not at the first call
+        # What is wrong shows now, and not at the first call.
+        record = terms["record_to"] = NewRun(benchmark=loaded, **terms).path
     if record.exists() and any(record.iterdir()):
         raise RecordError(f"{record} is not empty; choose a new folder for the record")
-    served = ServedRun(partial(open_run, loaded, origin=origin, name=name, **terms | {"record_to": record}))
+    served = ServedRun(partial(open_run, loaded, origin=origin, name=name, **terms))
     served.serve()
     if served.opened:
         with results_only():
