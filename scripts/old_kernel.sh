@@ -16,7 +16,7 @@ cd "$work"
 kernel=$(apt-cache depends linux-image-amd64 | awk '/Depends/ { print $2 }')
 apt-get download -qq busybox-static "$kernel"
 dpkg -x busybox-static_*.deb initrd
-modules=(virtio virtio_ring virtio_pci_legacy_dev virtio_pci_modern_dev virtio_pci netfs fscache 9pnet 9pnet_virtio 9p)
+modules=(virtio_ring virtio virtio_pci_legacy_dev virtio_pci_modern_dev virtio_pci netfs fscache 9pnet 9pnet_virtio 9p)
 patterns=("${modules[@]/#/*/}")
 dpkg --fsys-tarfile "$kernel"_*.deb |
     tar -x -C initrd --transform 's|.*/||' --wildcards '*/vmlinuz-*' "${patterns[@]/%/.ko}"
@@ -28,6 +28,8 @@ cd /run/work && uname -r && ${1:-$checks}
 END
 cat >initrd/init <<END
 #!/bin/busybox sh
+/bin/busybox --install -s /bin
+export PATH=/bin
 for module in ${modules[*]}; do insmod /\$module.ko; done
 mkdir /host
 mount -t 9p -o ro,trans=virtio,cache=loose,msize=512000 host /host

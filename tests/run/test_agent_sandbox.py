@@ -100,7 +100,7 @@ def landlock(request, monkeypatch):
         monkeypatch.setattr(syscalls, "landlock_version", lambda: 1)
 
 
-def failures(record, attempts, head=""):
+def failures(record, attempts, head="", execution=None):
     """The lines of Python that raise an OSError in the Agent."""
     script = f"""
         import ctypes, fcntl, signal, socket, struct, threading
@@ -111,7 +111,7 @@ def failures(record, attempts, head=""):
             except OSError:
                 say(line)
     """
-    small_run(record, script)
+    small_run(record, script, execution=execution)
     return said(record)
 
 
@@ -178,6 +178,68 @@ def test_the_agent_moves_only_its_own_files(tmp_path, landlock):
     ]
     assert failures(tmp_path / "run", own + foreign) == foreign
     assert canary.read_text() == "secret"
+
+
+POOLS = """
+import multiprocessing, os
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing.shared_memory import SharedMemory
+
+def count(total, name):
+    for _ in range(500):
+        with total.get_lock():
+            total.value += 1
+    memory = SharedMemory(name)
+    memory.buf[0] = 7
+
+if __name__ == "__main__":
+    with ProcessPoolExecutor(2) as pool, multiprocessing.Manager() as manager:
+        print(*pool.map(abs, manager.list([-1, -2])))
+    for context in map(multiprocessing.get_context, ["fork", "spawn"]):
+        total, memory = context.Value("i"), SharedMemory(create=True, size=1)
+        workers = [context.Process(target=count, args=(total, memory.name)) for _ in range(2)]
+        [worker.start() for worker in workers], [worker.join() for worker in workers]
+        print(total.value, memory.buf[0])
+        memory.unlink()
+"""
+
+
+def test_the_agent_can_use_multiprocessing(tmp_path):
+    small_run(tmp_path, f"Path('analysis/a.py').write_text({POOLS!r}); say(shell('python analysis/a.py'))")
+    assert said(tmp_path) == [[0, "1 2\n1000 7\n1000 7\n", ""]]
+
+
+def test_the_agent_reaches_only_its_own_sockets(tmp_path, monkeypatch):
+    (desk := tmp_path / "desk").mkdir()
+    monkeypatch.chdir(desk)
+    own = ["server = unix(); server.bind('analysis/s'); server.listen(); unix().connect('analysis/s')"]
+    foreign = [
+        "server = unix(); server.bind(''); server.listen()",  # an abstract name
+        "socket.socket().listen()",
+        f"open('/dev/shm/evopolicygym-test-{os.getpid()}', 'x')",
+        f"os.link('{desk}/socket', 'analysis/other'); unix().connect('analysis/other')",
+        f"os.chdir('{desk}'); unix().connect('socket')",
+    ]
+    with socket.socket(socket.AF_UNIX) as local:
+        local.bind("socket")
+        local.listen()
+        head, execution = (
+            "unix = lambda: socket.socket(socket.AF_UNIX)",
+            SandboxExecution(writable_paths=[desk]),
+        )
+        assert failures(tmp_path / "run", own + foreign, head, execution) == foreign
+
+
+def test_a_timer_interrupts_no_brokered_call(tmp_path, landlock):
+    head = "signal.signal(signal.SIGALRM, lambda *_: None); signal.setitimer(signal.ITIMER_REAL, 5e-4, 5e-4)"
+    calls = [
+        "os.chmod('program/policy.py', 0o600)",
+        "os.utime('program/policy.py')",
+        "os.rename('program/policy.py', 'analysis/a'); os.rename('analysis/a', 'program/policy.py')",
+        "s = socket.socket(socket.AF_UNIX); s.connect(os.environ['EVOPOLICYGYM_SESSION']); s.getpeername()",
+    ]
+    attempts = [f"for _ in range(20): {call}" for call in calls]
+    assert failures(tmp_path, [*attempts, "signal.setitimer(signal.ITIMER_REAL, 0)"], head) == []
 
 
 def test_the_operator_can_grant_more_and_refusals_are_recorded(tmp_path, ports):

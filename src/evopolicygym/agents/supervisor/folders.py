@@ -9,9 +9,11 @@ import sysconfig
 import tempfile
 import venv
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from ..._base.files import remove_tree
+from ...errors import AgentRunError
 from ...execution.backend import Execution, Grants, policy_packages
 from ...execution.packages import analysis_paths, import_paths, link_packages
 from ..invocation import AgentInvocation, script_position
@@ -26,6 +28,7 @@ _GIT_FILES = {
     ".workspace.git/objects/info/packs": b"",
     ".workspace.git/refs/.keep": b"",
 }
+_STARTUP = "import evopolicygym.execution.startup; evopolicygym.execution.startup.adapt()\n"
 _SESSION_SCRIPT = """#!{python} -IS
 import sys
 sys.path.append({packages!r})
@@ -34,15 +37,37 @@ main()
 """
 
 
+def _parent_folder() -> str:
+    """The first of the usual places from which the Session's command can start."""
+    places = [
+        tempfile.gettempdir(),
+        "/tmp",
+        "/var/tmp",
+        os.path.expanduser("~/.cache"),
+        os.path.expanduser("~"),
+    ]
+    for place in map(os.path.realpath, places):
+        # A socket's path and a script's first line are short and take no spaces, and PATH takes no colon.
+        if re.fullmatch(r"[\w./+@-]{1,59}", place, re.ASCII) and _runs_programs(place):
+            return place
+    raise AgentRunError(
+        "the Agent needs a folder that is not mounted noexec, with a short and plain name; set TMPDIR to one"
+    )
+
+
+def _runs_programs(folder: str) -> bool:
+    with suppress(OSError), tempfile.NamedTemporaryFile(dir=folder) as file:
+        os.chmod(file.name, 0o700)
+        return os.access(file.name, os.X_OK)
+    return False
+
+
 class AgentFolders:
     """All of it lies outside the record, so a login never reaches that."""
 
     def __init__(self, invocation: AgentInvocation, execution: Execution, workspace: Path) -> None:
         self._invocation, self._execution, self._workspace = invocation, execution, workspace
-        # A socket's path and a script's first line are short and take no spaces, and PATH takes no colon.
-        usual = os.path.realpath(tempfile.gettempdir())
-        parent = usual if re.fullmatch(r"[\w./+@-]{1,59}", usual, re.ASCII) else "/tmp"
-        self.root = Path(tempfile.mkdtemp(prefix="evopolicygym-", dir=parent)).resolve()
+        self.root = Path(tempfile.mkdtemp(prefix="evopolicygym-", dir=_parent_folder())).resolve()
         self.home, self.session = self.root / "home", self.root / "session"
         self._temp, self._python = self.root / "tmp", self.root / "python"
         names = ("evopolicygym", *policy_packages(execution), *invocation.packages)
@@ -99,6 +124,8 @@ class AgentFolders:
         packages = Path(sysconfig.get_path("purelib", "venv", {"base": str(self._python)}))
         link_packages(packages, self._packages)
         (packages / "host.pth").write_text("\n".join(self._execution.import_path))
+        if self._execution.enforced:
+            (packages / "startup.pth").write_text(_STARTUP)
         script = self._python / "bin" / "evopolicygym-session"
         script.write_text(
             _SESSION_SCRIPT.format(python=self._python / "bin" / "python", packages=str(packages))

@@ -9,16 +9,19 @@ import os
 import re
 import select
 import socket
+import stat
 import struct
 import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from ..hosts import Hosts
+from . import syscalls
 from .calls import Call, as_int
 from .own_files import OwnFiles
 from .signals import send_signal
 
+_PEER = struct.Struct("iII")
 _THREADS = 4
 _CONNECT_SECONDS = 10
 
@@ -57,6 +60,8 @@ class Broker:
         match name := self._names[call.number]:
             case "connect":
                 self._connect(call)
+            case "listen":
+                _listen(call)
             case "chmod" | "fchmod" | "fchmodat":
                 self._files.change_mode(name, call)
             case "utimensat":
@@ -71,26 +76,53 @@ class Broker:
         descriptor, pointer, size = call.arguments[:3]
         descriptor, address = as_int(descriptor), call.read(pointer, min(as_int(size), 128))
         (family,) = struct.unpack_from("H", address)
-        target: str | tuple[str, int]
-        if family == socket.AF_UNIX:
-            if (target := os.fsdecode(address[2:].partition(b"\0")[0])) != self._session:
-                raise PermissionError(errno.EACCES, "only the Session")
-        else:
-            number = address[4:8] if family == socket.AF_INET else address[8:24]
-            target = socket.inet_ntop(family, number), int.from_bytes(address[2:4])
-            if not self._hosts.allow(*target):
-                self._refused(f"{target[0]}:{target[1]}")
-                raise PermissionError(errno.EACCES, "not a named host")
+        if family not in (socket.AF_UNIX, socket.AF_INET, socket.AF_INET6):
+            raise OSError(errno.EAFNOSUPPORT, "no such family")
         facts = Path(f"/proc/{call.thread}/fdinfo/{descriptor}").read_text()
         flags = int(re.findall(r"flags:\s*(\d+)", facts)[0], 8)
         with socket.socket(family) as connection:
             connection.settimeout(_CONNECT_SECONDS)
-            connection.connect(target)
-            if family != socket.AF_UNIX:
-                connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+            if family == socket.AF_UNIX:
+                self._reach_socket(connection, call, os.fsdecode(address[2:].partition(b"\0")[0]))
+            else:
+                self._reach_host(connection, address)
             connection.setblocking(not flags & os.O_NONBLOCK)
             call.replace_descriptor(descriptor, connection.fileno(), flags & os.O_CLOEXEC)
         call.answer()
+
+    def _reach_host(self, connection: socket.socket, address: bytes) -> None:
+        number = address[4:8] if connection.family == socket.AF_INET else address[8:24]
+        host, port = socket.inet_ntop(connection.family, number), int.from_bytes(address[2:4])
+        if not self._hosts.allow(host, port):
+            self._refused(f"{host}:{port}")
+            raise PermissionError(errno.EACCES, "not a named host")
+        connection.connect((host, port))
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+
+    def _reach_socket(self, connection: socket.socket, call: Call, path: str) -> None:
+        """The Session's, or one of the Agent's own: those, and no others, the broker has made listen."""
+        if path == self._session:
+            connection.connect(path)
+            return
+        with self._files.pinned(os.path.join(f"/proc/{call.thread}/cwd", path)) as file:
+            connection.connect(file)
+        peer, _, _ = _PEER.unpack(connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _PEER.size))
+        if peer != os.getpid():
+            raise PermissionError(errno.EACCES, "not the Agent's socket")
+
+
+def _listen(call: Call) -> None:
+    """Only on a socket that is bound to a file, whose place Landlock has judged."""
+    copy = syscalls.copy_descriptor(call.process(), as_int(call.arguments[0]))
+    if not stat.S_ISSOCK(os.fstat(copy).st_mode):
+        os.close(copy)
+        raise OSError(errno.ENOTSOCK, "not a socket")
+    with socket.socket(fileno=copy) as server:
+        path = server.getsockname()  # an abstract name is bytes, and a port a tuple
+        if not (path and isinstance(path, str)):
+            raise PermissionError(errno.EPERM, "not a socket in a folder")
+        server.listen(socket.SOMAXCONN)
+    call.answer()
 
 
 def _hung_up(descriptor: int) -> bool:

@@ -30,7 +30,7 @@ _POLICY_MAY = """
 
 # An Agent runs any program, so it gets a list of what reaches around Landlock or into other processes.
 _AGENT_MAY_NOT = """
-    listen truncate ptrace process_vm_readv process_vm_writev process_madvise pidfd_getfd kcmp
+    truncate ptrace process_vm_readv process_vm_writev process_madvise pidfd_getfd kcmp
     mount umount2 pivot_root chroot setns unshare open_tree move_mount fsopen open_by_handle_at
     keyctl add_key request_key bpf perf_event_open userfaultfd fanotify_init syslog
     shmget shmat shmctl semget semop semtimedop semctl msgget msgsnd msgrcv msgctl mq_open mq_unlink
@@ -45,7 +45,7 @@ _NEW_WAYS_TO_CHANGE_FILES = [452, 463, 466, 469]
 _CHANGES = ["chmod", "fchmod", "fchmodat", "utimensat"]
 _MOVES = ["rename", "renameat", "renameat2", "link", "linkat"]
 _SIGNALS = ["tkill", "tgkill", "rt_sigqueueinfo", "rt_tgsigqueueinfo"]
-BROKERED = ["connect", "kill", *_CHANGES, *_MOVES, *_SIGNALS]
+BROKERED = ["connect", "listen", "kill", *_CHANGES, *_MOVES, *_SIGNALS]
 
 _CLONE_THREAD, _CLONE_NEWUSER = 0x10000, 0x10000000
 _PR_SET_DUMPABLE = 4
@@ -97,7 +97,7 @@ def agent_filter(*, files: bool, network: bool, moves: bool, signals: bool) -> b
     """Each argument says whether the broker is to take on that matter."""
     rules = SyscallFilter(ALLOW)
     refuse = ERRNO(errno.EPERM)
-    _add(rules, refuse, [name for name in _AGENT_MAY_NOT if network or name != "listen"])
+    _add(rules, refuse, _AGENT_MAY_NOT)
     _add(rules, ERRNO(errno.ENOSYS), [*_OPAQUE, *_NEW_WAYS_TO_CHANGE_FILES])
     _add(
         rules,
@@ -120,7 +120,7 @@ def agent_filter(*, files: bool, network: bool, moves: bool, signals: bool) -> b
                     rules, refuse, [name], Arg(flags, MASKED_EQ, os.O_ACCMODE | os.O_TRUNC, mode | os.O_TRUNC)
                 )
     if network:
-        _leave_only_connect(rules)
+        _leave_only_streams(rules)
     if moves:
         _add(rules, NOTIFY, _MOVES)
     if signals:
@@ -140,10 +140,10 @@ def _broker_signals(rules: SyscallFilter) -> None:
         _add(rules, ERRNO(errno.EPERM), ["ioctl"], _is(1, request))
 
 
-def _leave_only_connect(rules: SyscallFilter) -> None:
-    """Allow only stream sockets, which go nowhere without `connect`, and send that to the broker."""
+def _leave_only_streams(rules: SyscallFilter) -> None:
+    """Allow only stream sockets, which go nowhere without `connect` or `listen`. The broker gets both."""
     refuse = ERRNO(errno.EACCES)
-    _add(rules, NOTIFY, ["connect"])
+    _add(rules, NOTIFY, ["connect", "listen"])
     for family in range(socket.AF_INET6):
         if family not in (socket.AF_UNIX, socket.AF_INET):
             _add(rules, refuse, ["socket", "socketpair"], Arg(0, EQ, family))

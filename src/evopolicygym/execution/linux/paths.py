@@ -12,6 +12,7 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
+from .libraries import needed_libraries
 from .syscalls import LIST, READ, WRITE
 
 type Rule = tuple[str, int]
@@ -49,12 +50,21 @@ def _loaded_libpython() -> set[Path]:
     return set(map(Path, re.findall(r" (/.*/libpython.*)", maps)))
 
 
-def python_rules(packages: Iterable[Path], hidden: Iterable[Path] = ()) -> list[Rule]:
+def python_rules(packages: Collection[Path], hidden: Iterable[Path] = ()) -> list[Rule]:
     return [
-        *readable(python_roots(packages), hidden),
+        *readable([*python_roots(packages), *_libraries_elsewhere(packages)], hidden),
         (sysconfig.get_path("stdlib"), LIST),
         ("/dev/null", WRITE),
     ]
+
+
+def _libraries_elsewhere(packages: Iterable[Path]) -> list[Path]:
+    """One among the installed packages comes with its package, or not at all."""
+    extensions = [Path(entry) for entry in sys.path if entry.endswith("lib-dynload")]
+    roots = [Path(sys.executable).resolve(), *extensions, *packages]
+    search_path = os.environ.get("LD_LIBRARY_PATH", "")
+    needed = {library for root in roots for library in needed_libraries(root, search_path)}
+    return [library for library in needed if _package_folders().isdisjoint(library.parents)]
 
 
 def readable(paths: Iterable[Path], hidden: Iterable[Path] = ()) -> Iterator[Rule]:

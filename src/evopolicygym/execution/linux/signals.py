@@ -24,7 +24,7 @@ def send_signal(name: str, call: Call) -> None:
     process = call.process()
     if target in (process, call.thread) or (name == "kill" and target == -process):
         call.leave_to_kernel()
-    elif name == "tkill":
+    elif name == "tkill" and _is_the_agents(process):
         syscalls.signal_thread(process, target, number)
         call.answer()
     elif name == "kill" and target not in (0, -1):

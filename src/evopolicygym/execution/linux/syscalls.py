@@ -14,7 +14,7 @@ if sys.platform == "linux":  # declared once, as every Policy process calls it
 
 # Landlock's calls have the same numbers on every architecture.
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
-_PIDFD_SEND_SIGNAL = 424
+_PIDFD_SEND_SIGNAL, _PIDFD_OPEN, _PIDFD_GETFD = 424, 434, 438
 _NEW_LISTENER, _WAIT_KILLABLE = 1 << 3, 1 << 5
 _PR_SET_PDEATHSIG, _PR_SET_SECCOMP, _PR_SET_CHILD_SUBREAPER, _PR_SET_NO_NEW_PRIVS = 1, 22, 36, 38
 
@@ -116,6 +116,14 @@ def memory_file() -> int:
 
 def current_core() -> int:
     return _call(_libc.sched_getcpu)
+
+
+def copy_descriptor(process: int, descriptor: int) -> int:
+    pinned = _call(_libc.syscall, _PIDFD_OPEN, process, 0)
+    try:
+        return _call(_libc.syscall, _PIDFD_GETFD, pinned, descriptor, 0)
+    finally:
+        os.close(pinned)
 
 
 def signal_process(pinned: int, number: int) -> None:
