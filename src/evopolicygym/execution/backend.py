@@ -6,6 +6,8 @@ from pathlib import Path
 from subprocess import Popen
 from typing import Any, Protocol, Self, runtime_checkable
 
+from .packages import dependency_paths, import_paths
+
 
 @dataclass(frozen=True, kw_only=True)
 class Grants:
@@ -86,3 +88,9 @@ class Execution(Protocol):
 def policy_packages(execution: Execution) -> tuple[str, ...]:
     """The third-party packages that every Policy can count on."""
     return ("numpy", *execution.packages)
+
+
+def policy_paths(execution: Execution) -> tuple[Path, ...]:
+    """The entries of site-packages that a Policy's process needs."""
+    named = import_paths(("evopolicygym", "msgpack", *policy_packages(execution)))
+    return (*named, *dependency_paths(execution.packages))

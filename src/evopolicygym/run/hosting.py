@@ -30,7 +30,7 @@ from .observer import RunObserver
 from .provenance import provenance
 from .recorder import Recorder, store_snapshot
 from .references import SharedReferences
-from .sources import source_contents
+from .sources import refuse_lent_sources, source_contents
 from .stages import Stages
 from .task import resumed_text, task_text
 
@@ -58,6 +58,7 @@ class NewRun:
         self.path, self.execution = Path(record_to).resolve(), or_default(execution)
         self.execution.require(self.path)
         self.task = task_text(require_benchmark(benchmark), config, names, policy_packages(self.execution))
+        refuse_lent_sources(benchmark, self.execution.packages)
         sources = source_contents(benchmark)
         self._program = Program(_without(sources, program))
         self._skills = [AgentSkill(skill.name, _without(sources, skill)) for skill in skills]
@@ -126,6 +127,7 @@ class ResumedRun:
             execution or named_execution(recorded.backend, recorded.sandbox)
         )
         execution.require(record.path)
+        refuse_lent_sources(benchmark, execution.packages)
         self._stages = Stages(identity.as_recorded(record, benchmark), state.config, execution)
         with identity.naming_changes(record, benchmark):
             identity.require_same_episodes(record, self._stages)

@@ -14,6 +14,8 @@ from pathlib import Path
 from types import FunctionType, ModuleType
 
 from ..authoring.contract import Benchmark
+from ..errors import ConfigError
+from ..execution.packages import analysis_paths, dependency_paths
 
 _MOST_OBJECTS = 20_000  # a Benchmark may hold a data set
 _ENTRY_POINT = re.compile(r"([\w.]+):\w+")
@@ -36,7 +38,22 @@ def source_contents(benchmark: Benchmark) -> set[bytes]:
     return {content for file in files if file.is_file() and (content := file.read_bytes()).strip()}
 
 
+def refuse_lent_sources(benchmark: Benchmark, packages: tuple[str, ...]) -> None:
+    """A dependency of an allowed package may be a simulator that no list knows."""
+    if lent := [path for path in dependency_paths(packages) if path not in analysis_paths()]:
+        used = _reached_places(benchmark)
+        if names := [path.name.partition(".")[0] for path in lent if path.resolve() in used]:
+            raise ConfigError(
+                f"an allowed package brings along {names[0]}, which the Benchmark uses too. "
+                f"If that is no simulator, add --allow-package {names[0]}"
+            )
+
+
 def _own_places(benchmark: Benchmark) -> set[Path]:
+    return {place for place in _reached_places(benchmark) if not _is_installed(place)}
+
+
+def _reached_places(benchmark: Benchmark) -> set[Path]:
     """Imports are followed through the text too, which finds constants and imports inside functions."""
     seen, places = set[str](), set[Path]()
     waiting = list(benchmark_modules(benchmark))
@@ -44,8 +61,8 @@ def _own_places(benchmark: Benchmark) -> set[Path]:
         if (name := waiting.pop()) in seen or top_name(name) in _NOT_SIMULATORS:
             continue
         seen.add(name)
-        if own := [place for place in _places(top_name(name)) if not _is_installed(place)]:
-            places.update(own)
+        places.update(found := _places(top_name(name)))
+        if own := [place for place in found if not _is_installed(place)]:
             file = Path(getattr(sys.modules.get(name), "__file__", None) or own[0])
             if file.suffix == ".py" and file.is_file():
                 waiting += _imported_names(file, file.stat().st_mtime_ns)

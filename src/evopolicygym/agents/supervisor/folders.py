@@ -14,7 +14,7 @@ from pathlib import Path
 
 from ..._base.files import remove_tree
 from ...errors import AgentRunError
-from ...execution.backend import Execution, Grants, policy_packages
+from ...execution.backend import Execution, Grants, policy_paths
 from ...execution.packages import analysis_paths, import_paths, link_packages
 from ..invocation import AgentInvocation, script_position
 from .messages import Launch
@@ -70,8 +70,8 @@ class AgentFolders:
         self.root = Path(tempfile.mkdtemp(prefix="evopolicygym-", dir=_parent_folder())).resolve()
         self.home, self.session = self.root / "home", self.root / "session"
         self._temp, self._python = self.root / "tmp", self.root / "python"
-        names = ("evopolicygym", *policy_packages(execution), *invocation.packages)
-        self._packages = tuple(dict.fromkeys((*import_paths(names), *analysis_paths())))
+        packages = (*policy_paths(execution), *import_paths(invocation.packages), *analysis_paths())
+        self._packages = tuple(dict.fromkeys(packages))
 
     def furnish(self, hidden: Sequence[Path]) -> Launch:
         """Create the folders. Returns how to start the Agent in them, with no logs and no time limit yet."""

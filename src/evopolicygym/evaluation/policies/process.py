@@ -23,9 +23,9 @@ from ..._base.numerics import THREAD_VARIABLES
 from ..._base.text import last_lines
 from ..._base.wire import MAX_MESSAGE_BYTES, decode_untrusted
 from ...errors import EvaluationCancelled, EvaluationError
-from ...execution.backend import Execution, Grants, policy_packages
+from ...execution.backend import Execution, Grants, policy_paths
 from ...execution.linux import syscalls
-from ...execution.packages import import_paths, link_packages
+from ...execution.packages import link_packages
 from ...results import PolicyFailureCode
 from ..cancelling import POLL_SECONDS, raise_if_cancelled
 from .clock import PolicyClock
@@ -79,7 +79,11 @@ class Template:
                 if isinstance(error, EvaluationCancelled) or not isinstance(error, Exception):
                     raise
                 cause = read_tail(errors.fileno()).decode(errors="replace").strip().rpartition("\n")[2]
-                advice = ". Allow an allowed package's dependencies too" if "No module" in cause else ""
+                advice = (
+                    ". It may be undeclared or a simulator; allow it by name if it is safe"
+                    if "No module" in cause
+                    else ""
+                )
                 raise EvaluationError(
                     f"cannot start the process that runs Policies: {cause or error}{advice}"
                 ) from error
@@ -133,10 +137,7 @@ def _environment(scratch: Path) -> dict[str, str]:
 
 
 def _settings(execution: Execution, root: Path, preload: tuple[str, ...]) -> Settings:
-    packages, links = (
-        import_paths(("evopolicygym", "msgpack", *policy_packages(execution))),
-        str(root / "packages"),
-    )
+    packages, links = policy_paths(execution), str(root / "packages")
     link_packages(Path(links), packages)
     grants = Grants(packages=packages, readable=(links,), writable=(str(root / "scratch"),))
     extensions = [entry for entry in sys.path if entry.endswith("lib-dynload")]

@@ -19,6 +19,7 @@ class Scratch:
     def __init__(self, parent: Path) -> None:
         parent.mkdir()
         self.path = parent / "program"
+        self.path.mkdir()  # a package may look for its temp as the template imports it
         self._files: Mapping[str, bytes] = {}
         self._written: dict[str, tuple[object, ...]] = {}
 

@@ -22,7 +22,10 @@ _DT_NEEDED, _DT_STRTAB, _DT_RPATH, _DT_RUNPATH = 1, 5, 15, 29
 def shared_objects(root: Path) -> list[str]:
     """Those of a package, which may be a single file."""
     inside = [os.path.join(folder, name) for folder, _, names in os.walk(root) for name in names]
-    return [file for file in (str(root), *inside) if file.endswith(".so") or ".so." in file]
+    named = [
+        file for file in (str(root), *inside) if file.endswith(".so") or ".so." in os.path.basename(file)
+    ]
+    return list(filter(os.path.isfile, named))
 
 
 @cache

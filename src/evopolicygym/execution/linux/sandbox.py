@@ -12,11 +12,12 @@ from msgspec import Meta
 from ..._base.fields import Checked, Text
 from ..._base.files import StrPath
 from ...errors import ConfigError
-from ..backend import Grants, policy_packages
+from ..backend import Grants, policy_paths
 from ..hosts import parse_host
-from ..packages import import_paths, package_paths
+from ..packages import dependency_paths, import_names, import_paths
 from . import paths, promises, syscalls
 from .agents import ConfinedAgent
+from .libraries import shared_objects
 from .policies import ConfinedPolicies
 from .promises import Waiver
 
@@ -36,7 +37,7 @@ class SandboxExecution(Checked):
     """The sandbox, with what the operator grants beyond its defaults."""
 
     packages: tuple[Text, ...] = ()
-    """Import names that Policies and the Agent may use beside NumPy. Name their dependencies too."""
+    """Imports or distributions that Policies and the Agent may use beside NumPy, with their dependencies."""
     paths: Annotated[tuple[str, ...], _existing_paths] = ()
     """Files and folders that the Agent may read and run."""
     writable_paths: Annotated[tuple[str, ...], _existing_paths] = ()
@@ -44,7 +45,7 @@ class SandboxExecution(Checked):
     hosts: tuple[Text, ...] = ()
     """`host`, `host:port` or `*.domain` that the Agent may reach. The port defaults to 443."""
     memory_bytes: Annotated[int, Meta(ge=256 * 2**20)] = 2 * 2**30
-    """A Policy's address space."""
+    """A Policy's address space, beside what the libraries of `packages` take."""
     file_bytes: Annotated[int, Meta(ge=16 * 2**20)] = 256 * 2**20
     """The largest file that a Policy may write."""
     waive: tuple[Waiver, ...] = ()
@@ -54,8 +55,9 @@ class SandboxExecution(Checked):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for package in self.packages:
-            package_paths(package)
+        names = (name for package in self.packages for name in import_names(package))
+        object.__setattr__(self, "packages", tuple(dict.fromkeys(names)))
+        import_paths(self.packages)
         for host in self.hosts:
             parse_host(host)
 
@@ -89,7 +91,7 @@ class SandboxExecution(Checked):
         if not record:
             return
         always = [
-            *paths.python_roots(import_paths(("evopolicygym", "msgpack", *policy_packages(self)))),
+            *paths.python_roots(policy_paths(self)),
             *paths.tool_roots(),
         ]
         for granted in (*self.granted_paths, *readable, *map(str, always)):
@@ -107,7 +109,11 @@ class SandboxExecution(Checked):
             *((path, syscalls.READ) for path in grants.readable),
             *((path, syscalls.WRITE) for path in grants.writable),
         ]
-        limits = {"AS": self.memory_bytes, "FSIZE": self.file_bytes, "NOFILE": 256, "CORE": 0}
+        if self.packages:
+            rules.append(("/proc/cpuinfo", syscalls.READ))  # torch picks its kernels by it
+        lent = (*import_paths(self.packages), *dependency_paths(self.packages))
+        libraries = sum(os.path.getsize(file) for package in lent for file in shared_objects(package))
+        limits = {"AS": self.memory_bytes + libraries, "FSIZE": self.file_bytes, "NOFILE": 256, "CORE": 0}
         return ConfinedPolicies(
             rules if "files" in self.enforced else None,
             syscalls.landlock_version(),
