@@ -54,6 +54,7 @@ class Patience:
     def __init__(self, pid: int, seconds: float) -> None:
         self._pid, self._left = pid, seconds
         self._interval = min(seconds / 20, 1)
+        self._longest_gap = 0.2 + seconds / 10  # on a busy machine, looks come late
         self._looked = time.monotonic()
         self._computed: dict[int, float] = {}
 
@@ -64,7 +65,7 @@ class Patience:
             before, self._looked = self._computed, now
             self._computed = {pid: _computed_by_others(pid) for pid in _family(self._pid)}
             computed = sum(max(0, total - before.get(pid, total)) for pid, total in self._computed.items())
-            blocked = 0 if any(map(wants_a_core, self._computed)) else self._interval + 0.15
+            blocked = 0 if any(map(wants_a_core, self._computed)) else self._longest_gap
             self._left -= min(passed, computed / sharers + blocked)
         return self._left < 0
 
