@@ -104,9 +104,9 @@ def test_a_single_file_is_a_program_that_can_be_filmed(cli, tmp_path):
 
 
 def test_what_the_sandbox_hides_is_named_with_its_option(cli, tmp_path):
-    (tmp_path / "mine.py").write_text("import scipy")
-    assert "--allow-package scipy" in cli("evaluate", "mine.py", "CartPole-v1", "--episodes=1").stdout
-    assert "--allow-package scipy" in cli("run", "CartPole-v1", "--command", "python mine.py").stderr
+    (tmp_path / "mine.py").write_text("import click")
+    assert "--allow-package click" in cli("evaluate", "mine.py", "CartPole-v1", "--episodes=1").stdout
+    assert "--allow-package click" in cli("run", "CartPole-v1", "--command", "python mine.py").stderr
 
 
 def test_json_stays_one_document_when_the_simulator_prints(cli, tmp_path):

@@ -151,7 +151,7 @@ def test_a_crashed_simulator_stops_no_other_run_and_is_resumed(tmp_path, furnish
     (tmp_path / "broken").touch()
     command = [sys.executable, "-m", "evopolicygym", "experiment", file, "--out", tmp_path / "out"]
     failed = subprocess.run(command, capture_output=True, text=True)
-    assert failed.returncode == 1 and "its process died with signal 9" in failed.stderr
+    assert failed.returncode == 1 and "killed by signal 9" in failed.stderr
     assert "- (1 failed)" in failed.stdout
     assert [(row.status, row.score is None) for row in load_runs(tmp_path / "out")] == [
         ("failed", True),
@@ -170,12 +170,12 @@ def test_loose_records_are_told_apart_by_what_differs(folder):
     (loose / "d").mkdir()
     (loose / "d/journal.jsonl").write_text("damaged\n")
     rows = load_runs(loose)
-    assert [(row.benchmark, row.status) for row in rows if row.agent == "command (command true)"] == [
+    assert [(row.benchmark, row.status) for row in rows if row.agent == "true"] == [
         ("Guess (budget 8)", "no_submission"),
         ("Guess (budget 9)", "no_submission"),
     ]
     assert len({row.agent for row in rows}) == 3 and rows[-1].reason == "record_damaged"
-    assert [(row.agent, row.benchmark) for row in load_runs(loose / "a")] == [("command", "Guess")]
+    assert [(row.agent, row.benchmark) for row in load_runs(loose / "a")] == [("sh agent.sh digit", "Guess")]
     with pytest.raises(RecordError, match="holds no Run"):
         load_runs(folder / "tips")
 

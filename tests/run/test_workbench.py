@@ -58,7 +58,7 @@ def test_try_finds_the_first_other_action(pendulum):
 def test_try_needs_a_published_trace():
     with open_run(Till(observation="private"), config=SMALL, program=program()) as session:
         session.submit("0")
-        with pytest.raises(SessionError, match="no whole trace"):
+        with pytest.raises(SessionError, match="no trace"):
             session.try_program()
 
 
@@ -143,6 +143,13 @@ def test_images_come_as_a_sheet_and_the_first_traces_stay_whole():
         assert sheet.getpixel((sheet.width - 9, sheet.height - 9)) == (44, 44, 44)
         assert session.try_program().episode_indices == [0, 1]
         assert json.loads(session.read("feedback/latest.json"))["submission_id"] == FIRST
+
+    longer = SimpleBenchmark(Screen, id="s", description="A screen.", max_episode_steps=900, **spaces)
+    with open_run(longer, config=SMALL) as session:
+        session.submit("0:2")
+        tried = session.try_program()
+        assert (tried.episode_indices, tried.same_actions) == ([0], True)
+        assert tried.actions_compared == 32 * 2**20 // (128 * 128 * 3)
 
 
 def test_each_episode_has_a_bounded_log_of_whole_lines(tmp_path):

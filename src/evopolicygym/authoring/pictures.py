@@ -19,7 +19,7 @@ MAX_SHEETS, OBSERVATION_SHEETS = 16, 2
 _SMALLEST_IMAGE = 16
 FRAMES, COLUMNS, TILE, CAPTION = 12, 4, 320, 16
 ABOUT_OBSERVATION_SHEETS = (
-    f"observations/NNNN.png shows up to {FRAMES} of the images that the Policy saw in each of a "
+    f"artifacts/observations/NNNN.png shows up to {FRAMES} of the images that the Policy saw in each of a "
     f"Submission's first {OBSERVATION_SHEETS} Episodes."
 )
 

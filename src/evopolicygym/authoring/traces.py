@@ -28,8 +28,9 @@ MAX_READ_BYTES = 4 * 2**30
 # The observations that are kept, before compression: in all traces together, and in one.
 KEPT_BYTES = 64 * 2**20
 KEPT_BYTES_EACH = 12 * 2**20
-# Beyond that, the first Episodes stay whole if they compress well enough: a Program can be tried on them.
-WHOLE_EPISODES, WHOLE_BYTES_EACH = 2, 32 * 2**20
+# Beyond that, the first Episodes keep every observation of their opening, if it compresses well enough:
+# motion shows there, and a Program can be tried on it. Only the very first may be cut before its end.
+WHOLE_EPISODES, OPENING_BYTES = 2, 32 * 2**20
 
 _LONG_ROW = 512
 
@@ -40,8 +41,9 @@ def traces(episodes: Sequence[EpisodeRecord], more: Sequence[Arrays] = ()) -> li
     files = []
     for position, record in enumerate(chosen):
         room, extra = min(KEPT_BYTES // len(chosen), KEPT_BYTES_EACH), more[position] if more else {}
-        whole = position < WHOLE_EPISODES and room < _whole_size(record) <= WHOLE_BYTES_EACH
-        content = _npz(_joined(_parts(record, WHOLE_BYTES_EACH, extra))) if whole else b""
+        size = _whole_size(record)
+        dense = room < size and (position == 0 or (position < WHOLE_EPISODES and size <= OPENING_BYTES))
+        content = _npz(_joined(_parts(record, room, extra, OPENING_BYTES))) if dense else b""
         if not content or len(content) > ARTIFACT_MAX_BYTES:
             content = _trace(_parts(record, room, extra))
         files.append(Artifact(trace_name(position), "application/x-npz", content, "bulk"))
@@ -52,11 +54,12 @@ def trace_name(position: int) -> str:
     return f"traces/{position:04}.npz"
 
 
-def is_whole(trace: Path, steps: int) -> bool:
-    """Whether it has every observation of an Episode of that many steps."""
+def unbroken_observations(trace: Path) -> int:
+    """How many it has from the Episode's start, before the first that is left out."""
     with suppress(ValueError, KeyError, TypeError, zipfile.BadZipFile), np.load(trace) as arrays:
-        return len(arrays["observation_steps"]) == steps + 1
-    return False
+        steps = arrays["observation_steps"]
+        return int((steps == np.arange(len(steps))).sum())
+    return 0
 
 
 def _whole_size(record: EpisodeRecord) -> int:
@@ -74,11 +77,13 @@ def _within_limits(episodes: Sequence[EpisodeRecord]) -> Iterator[EpisodeRecord]
             return
 
 
-def _parts(record: EpisodeRecord, room: int, more: Arrays) -> list[Arrays]:
+def _parts(record: EpisodeRecord, room: int, more: Arrays, opening_bytes: int = 0) -> list[Arrays]:
     size = _size(record.initial_observation) or 1
     steps = min(record.steps, MAX_STEPS)
     stride = math.ceil((steps + 1) / max(1, room // size))
-    seen = range(0, steps + 1, stride)
+    seen: Sequence[int] = range(0, steps + 1, stride)
+    if opening_bytes:
+        seen = sorted({*range(min(steps + 1, opening_bytes // size)), *seen})
     observations = record.observations(seen, packed=True)
     actions, rewards = record.actions[:steps], record.rewards[:steps]
     return [

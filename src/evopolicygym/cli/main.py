@@ -36,7 +36,10 @@ def evopolicygym() -> None:
 
 
 def main() -> None:
-    supervised(_run_command, _report_fault)
+    if sys.argv[1:2] == ["explore"]:  # it counts each Ctrl-C, and a supervisor would pass on a second
+        _run_command()
+    else:
+        supervised(_run_command, _report_fault)
 
 
 def _report_fault(cause: str) -> None:

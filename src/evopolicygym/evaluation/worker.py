@@ -5,13 +5,13 @@ The Host sends a EvaluationSetup and a spool, then Episodes one by one, then Non
 
 import os
 import pickle
+import socket
 import sys
 import threading
 import time
 import traceback
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from multiprocessing.reduction import recv_handle, send_handle
 from typing import Any, NamedTuple
 
 import cloudpickle
@@ -81,7 +81,8 @@ class Worker(Child):
     def begin(self, setup: bytes, spool: Spool) -> None:
         with suppress(ConnectionError):  # `receive` reports its death
             self.connection.send_bytes(setup)
-            send_handle(self.connection, spool.descriptor, self.process.pid)
+            with _socket(self.connection) as channel:  # `send_handle` would wait for the worker to start
+                socket.send_fds(channel, [b"."], [spool.descriptor])
 
     def send(self, planned: Planned | None) -> None:
         with suppress(ConnectionError):
@@ -165,8 +166,14 @@ def main() -> None:
             answers.send("raised", (pickled, traceback.format_exc(), final))
 
 
+def _socket(connection: Connection) -> socket.socket:
+    return socket.fromfd(connection.fileno(), socket.AF_UNIX, socket.SOCK_STREAM)
+
+
 def _play_one_setup(connection: Connection, answers: _Answers, runtime: Runtime) -> None:
-    setup, spool = _unpack(connection.recv_bytes()), recv_handle(connection)
+    setup = _unpack(connection.recv_bytes())
+    with _socket(connection) as channel:
+        _, (spool,), _, _ = socket.recv_fds(channel, 1, 1)
     answers.tell_imports(again=True)
     with playing(setup, runtime, spool, NEVER, answers.beat) as play:
         answers.send("ready")

@@ -50,7 +50,7 @@ Each prints one line of JSON. Only `submit` costs budget, and a refused request 
 {commands}
 
 `submit` waits for its Episodes, which can take minutes, and prints an ID such as `submission-000001`. \
-If it is cut off, they still count: look at `status` before you repeat it.
+{scores}If it is cut off, they still count: look at `status` before you repeat it.
 
 # Rules and limits
 
@@ -77,16 +77,21 @@ _FEEDBACK = (
     "- `feedback/latest.json` points to the newest Feedback. Each `feedback/submissions/<id>/` has a "
     "`feedback.json`, with every Episode's outcome{details}, and any `artifacts/`.\n"
 )
-_DETAILS = " and the cause of any failure, `logs/` with the last 256 KiB that the Policy printed in each"
+_DETAILS = " and the cause of any failure, `logs/episode-<index>.log` with the last 256 KiB printed"
+_ABOUT_FEEDBACK = ("traces", "pictures", "observation_sheets", "info")  # in a spec's metadata
 _COMMANDS = {
     "submit program --episodes 0:2,4": "play indices 0, 1 and 4; --note TEXT keeps your reason",
     "check": "call act on made-up observations, and check its Actions",
-    "try [ID]": "where act first differs from the latest Submission, on its traces",
+    "try [ID]": "where act first differs from the latest Submission, on up to 8 traces",
     "status": "budget, time left, the latest Submissions, the one in play",
     "compare ID ID": "paired difference on shared indices",
     "restore ID": "put an earlier Program back in program/",
 }
-_BLIND_COMMANDS = {"check": _COMMANDS["check"], "submit program --episodes 0": "your one Submission"}
+_BLIND_COMMANDS = {
+    "check": _COMMANDS["check"],
+    "submit program --episodes 0": "your one Submission",
+    "status": "time left, and whether you have submitted",
+}
 
 
 def task_text(
@@ -103,6 +108,7 @@ def task_text(
         feedback="" if config.blind else _FEEDBACK.format(details=details),
         skills="".join(f"- Read `skills/{name}/SKILL.md` before you begin.\n" for name in skills),
         commands=_commands(config),
+        scores="" if config.blind else "It lists up to 16 Episodes' scores, and the quartiles of more. ",
         budget=_budget(config),
         time=_time(config),
         selection=_selection(config),
@@ -110,7 +116,7 @@ def task_text(
         id=spec.id,
         description=_bounded(spec.description.strip(), 3 * _FIELD_BYTES),
         steps=spec.max_episode_steps,
-        fields=_fields(spec),
+        fields=_fields(spec, config.blind),
     )
 
 
@@ -124,7 +130,7 @@ def _commands(config: RunConfig) -> str:
 
 def _budget(config: RunConfig) -> str:
     if config.blind and not config.must_spend_budget:
-        return "One Submission, of any Episodes."
+        return "One Submission. It makes no difference which Episodes it plays, so one will do."
     spending = "You must spend the whole budget." if config.must_spend_budget else "You may finish early."
     return (
         f"Budget: {config.episode_budget} Episodes, from a pool with indices 0 to {config.pool_size - 1}. "
@@ -149,7 +155,7 @@ def _selection(config: RunConfig) -> str:
     )
 
 
-def _fields(spec: BenchmarkSpec) -> str:
+def _fields(spec: BenchmarkSpec, blind: bool) -> str:
     """The spec's values as JSON, and the sentences among its metadata as prose."""
     prose = {name: str(text) for name, text in spec.metadata.items() if is_prose(text)}
     values = {
@@ -159,7 +165,8 @@ def _fields(spec: BenchmarkSpec) -> str:
         "metadata": {name: value for name, value in spec.metadata.items() if name not in prose},
     }
     parts = [f"{name}: {json.dumps(to_json(value), ensure_ascii=False)}" for name, value in values.items()]
-    notes = "\n\n".join(f"{name.replace('_', ' ').capitalize()}: {text}" for name, text in prose.items())
+    told = {name: text for name, text in prose.items() if not (blind and name in _ABOUT_FEEDBACK)}
+    notes = "\n\n".join(f"{name.replace('_', ' ').capitalize()}: {text}" for name, text in told.items())
     return "\n\n".join(_bounded(part, _FIELD_BYTES) for part in (*parts, notes) if part)
 
 
