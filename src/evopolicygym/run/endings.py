@@ -31,6 +31,8 @@ def ending(
         return Ending("finished", None, _without_failure(report))
     if fault:
         return Ending("evaluation_failed", describe(fault), _without_failure(report))
+    if exit.passed:
+        return Ending("agent_failed", f"the Agent {exit.passed}", _without_failure(report))
     if report.cost_limit_reached:
         return Ending("agent_exited", "the Agent reached its cost limit", report)
     if report.model_failure:

@@ -61,7 +61,7 @@ def stored_execution(execution: Execution) -> Confined:
 def sandbox_for(record: Record) -> SandboxExecution:
     """For playing a record's Programs again: its Policies' limits, and no trust in what else it says."""
     recorded = record.state.executions[-1].sandbox or {}
-    names = ("packages", "memory_bytes", "file_bytes")
+    names = ("packages", "memory_bytes", "file_bytes", "disk_bytes", "threads")
     return SandboxExecution(**{name: recorded[name] for name in names if name in recorded})
 
 

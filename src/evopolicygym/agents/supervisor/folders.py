@@ -15,6 +15,7 @@ from pathlib import Path
 from ..._base.files import remove_tree
 from ...errors import AgentRunError
 from ...execution.backend import Execution, Grants, policy_paths
+from ...execution.caps import agent_caps
 from ...execution.packages import analysis_paths, import_paths, link_packages
 from ..invocation import AgentInvocation, script_position
 from .messages import Launch
@@ -78,8 +79,17 @@ class AgentFolders:
         environment = self._variables()
         self._create_python()
         self._create_home(environment["PATH"])
-        confinement = self._execution.confine_agent(self._grants(environment["PATH"], hidden))
-        return Launch(self._invocation.command, environment, str(self._workspace), (), math.inf, confinement)
+        grants = self._grants(environment["PATH"], hidden)
+        return Launch(
+            command=self._invocation.command,
+            environment=environment,
+            workspace=str(self._workspace),
+            logs=(),
+            seconds=math.inf,
+            confinement=self._execution.confine_agent(grants),
+            caps=agent_caps(self._execution.settings()),
+            folders=grants.writable,
+        )
 
     def remove(self) -> None:
         remove_tree(self._workspace / ".git")

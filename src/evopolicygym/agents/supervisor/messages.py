@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from ...execution.backend import AgentConfinement
+from ...execution.caps import Cap
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,9 @@ class Launch:
     """Files for stdout and stderr, or one for both."""
     seconds: float
     confinement: AgentConfinement
+    caps: list[Cap]
+    folders: tuple[str, ...]
+    """The Agent's own, whose files count toward a cap."""
     secrets: list[bytes] = field(default_factory=list)
     log_bytes: tuple[int, int] = (48 * 2**20, 16 * 2**20)
     """How much of the start and of the end of a flood a log keeps."""
@@ -68,6 +72,7 @@ class Exit:
     status: int | None  # None: it was ended, or never began
     timed_out: bool = False
     obstacle: str | None = None  # why it could not be started
+    passed: str | None = None  # the cap for which it was ended
 
 
 type FromHost = Hello | Launch | EndWithin | MoreSecrets

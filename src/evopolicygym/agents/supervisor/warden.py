@@ -14,6 +14,7 @@ from typing import IO
 import psutil
 
 from ..._base.files import remove_tree
+from ...execution.caps import Meter
 from ...execution.linux import syscalls
 from .logs import copy_log, keep_logs, scrub
 from .messages import EndWithin, Exit, FromWarden, Hello, HostDenied, Launch, MoreSecrets, Paused, Started
@@ -33,6 +34,7 @@ class Warden:
         self._lock, self._refusals = threading.Lock(), set[str]()
         self._time_limit = self._deadline = time.monotonic() + launch.seconds
         self._notice = _NOTICE_SECONDS if launch.interruptible else 0
+        self._passed: str | None = None
         self._woken, self._wake = socket.socketpair()
         self._wake.setblocking(False)
         self._listened: list[Connection | socket.socket] = [host, self._woken]
@@ -47,6 +49,7 @@ class Warden:
             agent = self._start()
             copiers += map(self._copy, (agent.stdout, agent.stderr), self._launch.logs, strict=False)
             self._tell(Started())
+            threading.Thread(target=self._keep_caps, daemon=True).start()
             status = self._wait(agent.pid)
         except (OSError, subprocess.SubprocessError) as error:
             self._tell(Exit(None, obstacle=f"cannot start {self._launch.command[0]}: {error}"))
@@ -57,7 +60,18 @@ class Warden:
                 copier.join(1)
             if self._launch.kept_logs:
                 keep_logs(*self._launch.kept_logs, self._launch.secrets, self._launch.log_bytes)
-        self._tell(Exit(status, timed_out=status is None and self._deadline >= self._time_limit))
+        if self._passed:
+            self._tell(Exit(None, passed=self._passed))
+        else:
+            self._tell(Exit(status, timed_out=status is None and self._deadline >= self._time_limit))
+
+    def _keep_caps(self) -> None:
+        """On a thread of its own, as a look at many files would hold up the Agent's clock."""
+        meter = Meter(self._launch.caps, os.getpid(), self._launch.folders)
+        while not (passed := meter.passed()):
+            time.sleep(_TICK_SECONDS)
+        self._passed = passed
+        _signal_descendants(signal.SIGKILL)
 
     def _start(self) -> subprocess.Popen[bytes]:
         if sys.platform == "linux":

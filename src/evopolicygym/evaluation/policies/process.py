@@ -24,6 +24,7 @@ from ..._base.text import last_lines
 from ..._base.wire import MAX_MESSAGE_BYTES, decode_untrusted
 from ...errors import EvaluationCancelled, EvaluationError
 from ...execution.backend import Execution, Grants, policy_paths
+from ...execution.caps import Meter, policy_caps
 from ...execution.linux import syscalls
 from ...execution.packages import link_packages
 from ...results import PolicyFailureCode
@@ -56,6 +57,7 @@ class Template:
         root = Path(tempfile.mkdtemp(prefix="evopolicygym-")).resolve()
         self.scratch = Scratch(root / "scratch")
         self.shortages = Shortages(root, execution)
+        self.caps = policy_caps(execution.settings())
         self._control, theirs = map(keep_from_forks, socket.socketpair())
         with theirs, tempfile.TemporaryFile() as errors:
             self._keeper = subprocess.Popen(
@@ -165,6 +167,8 @@ class PolicyProcess:
                 self._files.callback(os.close, self._output)
                 self._pid = template.spawn([their_requests.fileno(), their_replies.fileno(), self._output])
             self.clock = PolicyClock(self._pid, (self._requests, replies.fileno()), seconds)
+            self._meter = Meter(template.caps, self._pid, [str(template.scratch.path)])
+            self._passed: str | None = None
             # No Program code has run yet, so a failure here is the Host's.
             if not self._replies.read(HEADER.size):
                 raise EvaluationError(f"a Policy process ended at its start, with status {template.reap()}")
@@ -195,11 +199,14 @@ class PolicyProcess:
                 match decode_untrusted(message):
                     case [("exception" | "protocol_error") as code, bytes(detail)]:
                         raise PolicyFailure(code, detail.decode(errors="replace"))
+        if self._passed:
+            raise PolicyFailure("exception", f"The Policy {self._passed}.")
         raise PolicyFailure("protocol_error")
 
     def is_overdue(self) -> bool:
         self.clock.look()
-        return self.clock.has_expired()
+        self._passed = self._passed or self._meter.passed()
+        return self.clock.has_expired() or bool(self._passed)
 
     def kill(self) -> None:
         with suppress(ProcessLookupError):

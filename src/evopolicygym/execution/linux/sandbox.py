@@ -48,6 +48,16 @@ class SandboxExecution(Checked):
     """A Policy's address space, beside what the libraries of `packages` take."""
     file_bytes: Annotated[int, Meta(ge=16 * 2**20)] = 256 * 2**20
     """The largest file that a Policy may write."""
+    disk_bytes: Annotated[int, Meta(ge=16 * 2**20)] = 2**30
+    """All the files in a Policy's working directory."""
+    threads: Annotated[int, Meta(ge=1)] = 512
+    """A Policy's threads."""
+    agent_memory_bytes: Annotated[int, Meta(ge=64 * 2**20)] = 16 * 2**30
+    """The memory in use by all of the Agent's processes."""
+    agent_processes: Annotated[int, Meta(ge=1)] = 8192
+    """The Agent's processes and threads."""
+    agent_disk_bytes: Annotated[int, Meta(ge=16 * 2**20)] = 16 * 2**30
+    """All the files in the Agent's own folders."""
     waive: tuple[Waiver, ...] = ()
     """Promises to do without. The record says which."""
 

@@ -65,6 +65,8 @@ class Shell:
         if exit.obstacle:
             raise AgentRunError(exit.obstacle)
         output = _bounded(log.read_bytes())
+        if exit.passed:
+            return CommandResult(137, f"{output}\n[ended, as it {exit.passed}]".lstrip("\n"))
         if exit.status is None:
             return CommandResult(124, f"{output}\n[ended after {seconds:g} s]".lstrip("\n"), timed_out=True)
         return CommandResult(exit.status if exit.status >= 0 else 128 - exit.status, output)
