@@ -2,16 +2,15 @@
 
 import random
 import sys
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from .._base.digests import derive_seed
+from .sharing import GENERATORS
 
 # The states that open blocks have replaced. The last block to end restores the first, on any thread.
 _replaced: list[tuple[Any, Any, Any]] = []
-_lock = threading.Lock()
 
 _PAST_ANY_SEED = 2**64  # NumPy's own entropy has 128 bits, and the seeds of `seed_spaces` have 65
 
@@ -23,7 +22,7 @@ def seeded_globals(environment_seed: int) -> Iterator[None]:
 
     # A seed of their own, or they would repeat the draws of a `random.Random(environment_seed)`.
     seed, torch = derive_seed("global-generators/v1", environment_seed), _torch()
-    with _lock:
+    with GENERATORS.entering():
         _replaced.append(
             (random.getstate(), numpy.random.get_state(legacy=False), torch and torch.get_state())
         )
@@ -34,7 +33,7 @@ def seeded_globals(environment_seed: int) -> Iterator[None]:
     try:
         yield
     finally:
-        with _lock:
+        with GENERATORS.leaving():
             python_state, numpy_state, torch_state = _replaced.pop()
             random.setstate(python_state)
             numpy.random.set_state(numpy_state)

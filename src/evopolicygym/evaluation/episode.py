@@ -8,6 +8,7 @@ from .._base.simulators import ending_forks
 from .._base.wire import decode_untrusted, encoder
 from ..authoring.contract import Benchmark, Environment, EpisodeSpec, InvalidAction, Step, not_a_step
 from ..authoring.opening import open_environment
+from ..authoring.sharing import GENERATORS
 from ..errors import BenchmarkError
 from ..policy import copy_policy_value
 from ..results import EpisodeSummary
@@ -74,6 +75,14 @@ class Player:
 
     def play(self, planned: Planned) -> Played:
         """A Policy's failure is part of the result. Any other is raised."""
+        clashes = GENERATORS.clashes
+        played = self._play_once(planned)
+        if GENERATORS.clashes == clashes:
+            return played
+        with GENERATORS.alone():
+            return self._play_once(planned)
+
+    def _play_once(self, planned: Planned) -> Played:
         try:
             self._watchdog.begin_call()
             with open_environment(self._benchmark.make_environment, planned.episode) as environment:

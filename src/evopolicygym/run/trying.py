@@ -79,7 +79,7 @@ class _Episode:
     difference: Change | None = None
 
     def script(self) -> Script:
-        actions = self.trajectory.actions
+        actions, self.compared = self.trajectory.actions, 0
         with open_environment(self.benchmark.make_environment, self.trajectory.episode) as environment:
             observation, steps = environment.reset(), replay(environment, actions, self.trajectory.rewards)
             for step, recorded in enumerate(actions[: self.observations]):
