@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from toys import Till, play
 
-from evopolicygym.authoring import EpisodeSpec, Step
+from evopolicygym.authoring import BenchmarkFixture, EpisodeSpec, Step, check_benchmark
 from evopolicygym.errors import EvaluationError
 from evopolicygym.gym import GymBenchmark
 
@@ -43,6 +43,12 @@ def test_the_policy_the_step_and_the_trace_have_the_same_numbers(dtype):
     environment = benchmark.make_environment(EpisodeSpec(0))
     environment.reset()
     assert environment.step(0) == Step(rows[1].tolist(), 1.0, False)
+
+
+def test_an_episode_of_them_is_found_to_repeat():
+    fixture = BenchmarkFixture(EpisodeSpec(0), [0, 1])
+    benchmark = GymBenchmark(Sensors, max_episode_steps=3, dtype="float64")
+    assert check_benchmark(benchmark, fixtures=[fixture]).passed
 
 
 def test_each_entry_is_still_checked():

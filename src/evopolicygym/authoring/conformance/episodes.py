@@ -116,8 +116,8 @@ def first_difference(
             next(disturbances, None)
             if not isinstance(result := step(environment, transition.action), Step):
                 return f"a refusal at step {number} ({result})"
-            for name, old in vars(transition.step).items():
-                if (new := getattr(result, name)) != old:
+            for name in (field.name for field in dataclasses.fields(Step)):
+                if (new := getattr(result, name)) != (old := getattr(transition.step, name)):
                     return f"another value of {name} at step {number} ({new!r:.60}, not {old!r:.60})"
             if time.monotonic() > deadline:
                 break
