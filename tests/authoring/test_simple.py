@@ -149,7 +149,7 @@ def test_large_frames_are_thinned_out_in_bounded_memory():
     assert peak < 64 * 2**20
     assert trace["actions"].tolist() == list(range(200))
     assert trace["observations"][:, 0, 0, 0].tolist() == trace["observation_steps"].tolist()
-    assert len(trace["observations"]) == 13
+    assert trace["observation_steps"].tolist() == [*range(18), *range(32, 201, 16)]  # its opening is whole
 
 
 def test_ten_thousand_episodes_all_count_and_the_first_are_traced():

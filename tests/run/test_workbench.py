@@ -149,7 +149,7 @@ def test_images_come_as_a_sheet_and_the_first_traces_stay_whole():
         session.submit("0:2")
         tried = session.try_program()
         assert (tried.episode_indices, tried.same_actions) == ([0], True)
-        assert tried.actions_compared == 32 * 2**20 // (128 * 128 * 3)
+        assert tried.actions_compared == 16 * 2**20 // (128 * 128 * 3)
 
 
 def test_each_episode_has_a_bounded_log_of_whole_lines(tmp_path):

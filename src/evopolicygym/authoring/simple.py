@@ -33,7 +33,7 @@ _TRACES = (
     "Feedback has a file artifacts/traces/NNNN.npz for each Episode, numbered by position in the "
     "Submission. numpy.load(path) gives 'observations' (the first is from reset), 'actions' and 'rewards'. "
     "Dicts and tuples are split into arrays such as 'observations.key'. Large observations are thinned out, "
-    "though the first trace keeps all of its first 32 MiB: 'observation_steps' says after how many Actions "
+    "though the first trace keeps all of its first 16 MiB: 'observation_steps' says after how many Actions "
     "each was seen."
 )
 

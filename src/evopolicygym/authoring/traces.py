@@ -28,9 +28,9 @@ MAX_READ_BYTES = 4 * 2**30
 # The observations that are kept, before compression: in all traces together, and in one.
 KEPT_BYTES = 64 * 2**20
 KEPT_BYTES_EACH = 12 * 2**20
-# Beyond that, the first Episodes keep every observation of their opening, if it compresses well enough:
-# motion shows there, and a Program can be tried on it. Only the very first may be cut before its end.
-WHOLE_EPISODES, OPENING_BYTES = 2, 32 * 2**20
+# Beyond that, the first Episodes stay whole if they compress well enough. If the very first is too long, it
+# keeps its opening: motion shows there, and a Program can be tried on it.
+WHOLE_EPISODES, WHOLE_BYTES_EACH, OPENING_BYTES = 2, 32 * 2**20, 16 * 2**20
 
 _LONG_ROW = 512
 
@@ -41,9 +41,8 @@ def traces(episodes: Sequence[EpisodeRecord], more: Sequence[Arrays] = ()) -> li
     files = []
     for position, record in enumerate(chosen):
         room, extra = min(KEPT_BYTES // len(chosen), KEPT_BYTES_EACH), more[position] if more else {}
-        size = _whole_size(record)
-        dense = room < size and (position == 0 or (position < WHOLE_EPISODES and size <= OPENING_BYTES))
-        content = _npz(_joined(_parts(record, room, extra, OPENING_BYTES))) if dense else b""
+        opening = _opening_bytes(position, _whole_size(record), room)
+        content = _npz(_joined(_parts(record, room, extra, opening))) if opening else b""
         if not content or len(content) > ARTIFACT_MAX_BYTES:
             content = _trace(_parts(record, room, extra))
         files.append(Artifact(trace_name(position), "application/x-npz", content, "bulk"))
@@ -60,6 +59,14 @@ def unbroken_observations(trace: Path) -> int:
         steps = arrays["observation_steps"]
         return int((steps == np.arange(len(steps))).sum())
     return 0
+
+
+def _opening_bytes(position: int, size: int, room: int) -> int:
+    if position >= WHOLE_EPISODES or size <= room:
+        return 0
+    if size <= WHOLE_BYTES_EACH:
+        return size
+    return OPENING_BYTES if position == 0 else 0
 
 
 def _whole_size(record: EpisodeRecord) -> int:
