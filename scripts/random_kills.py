@@ -87,5 +87,6 @@ def main(folder, wanted):
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job's Hosts would ignore it
     with tempfile.TemporaryDirectory() as temporary:
         main(Path(temporary), int(sys.argv[1]) if sys.argv[1:] else 200)
