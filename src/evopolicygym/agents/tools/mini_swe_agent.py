@@ -60,7 +60,8 @@ class MiniSweAgent(Tool):
             "--task": task,
         }
         packages = install.packages | {"mini_log.py": str(Path(__file__).with_name("mini_log.py"))}
-        configs = [f"--config={spec}" for spec in ("mini.yaml", "address.yaml", *self._settings())]
+        settings = self._settings(provider.context(url, found.get(key)))
+        configs = [f"--config={spec}" for spec in ("mini.yaml", "address.yaml", *settings)]
         # Not every provider reads its address from the variable of its name.
         address = {"model": {"model_kwargs": {"api_base": url} if url else {}}}
         return AgentInvocation(
@@ -78,12 +79,13 @@ class MiniSweAgent(Tool):
             hosts=provider.hosts(url, self.variables),
         )
 
-    def _settings(self) -> list[str]:
+    def _settings(self, context: int | None) -> list[str]:
         settings = {
             "agent.instance_template": _TEMPLATE,
             "environment.timeout": COMMAND_SECONDS,
             # A limit cannot be kept without the model's price, so then a missing one is an error.
             "model.cost_tracking": "default" if self.max_cost_usd else "ignore_errors",
+            "model.context_window": context,  # it does not start on a model whose size it cannot look up
             "model.model_kwargs.reasoning_effort": self.reasoning_effort,
         }
         return [f"{name}={json.dumps(value)}" for name, value in settings.items() if value]

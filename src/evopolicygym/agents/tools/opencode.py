@@ -17,7 +17,7 @@ from ..invocation import AgentInvocation, AgentLogs
 from ..login import NEVER, RENEWAL_PROMPT, Login
 from .failures import last_complaint, report
 from .install import Install
-from .providers import Provider, served_context
+from .providers import Provider
 from .reading import Entry, answer, call, json_lines, readable, total_of_log, usage_of
 from .tool import COMMAND_SECONDS, Tool, flags, from_environment, user_folder, user_settings
 
@@ -27,7 +27,6 @@ _SWITCHED_OFF = (
 )
 _PLUGIN_LIBRARY = b'{"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}'
 _WITH_TASK = 'exec "$@" < ~/task.md'  # it would put quotes around an argument, and escape those inside
-_USUAL_CONTEXT = 2**17  # for a model of which nothing is known
 _MOST_OUTPUT = 32_000  # its own default
 _DENIED = (
     *("webfetch", "websearch", "question"),
@@ -138,7 +137,7 @@ def _served(provider: Provider, table: dict[str, Any], url: str, key: str | None
     """The table for a model at `url`. An unknown provider is taken to speak OpenAI's protocol."""
     model = table.get("models", {}).get(provider.model, {})
     if "limit" not in model:
-        context = served_context(url, provider.model, key) or (None if provider.hosted else _USUAL_CONTEXT)
+        context = provider.context(url, key)
         if context:
             model = model | {"limit": {"context": context, "output": min(context // 4, _MOST_OUTPUT)}}
     return table | {"options": table.get("options", {}) | {"baseURL": url}, "models": {provider.model: model}}

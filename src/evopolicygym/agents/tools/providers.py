@@ -20,6 +20,7 @@ _HOSTED = {
     "xai": "api.x.ai",
 }
 _LOCAL = {"ollama": "http://localhost:11434", "ollama_chat": "http://localhost:11434"}
+_USUAL_CONTEXT = 2**17  # for a model of which nothing is known
 
 
 class Provider:
@@ -32,6 +33,10 @@ class Provider:
     def variable(self, suffix: str) -> str:
         family = self.name.removesuffix("_chat")  # LiteLLM's `ollama_chat` reads OLLAMA_API_BASE
         return re.sub(r"\W", "_", f"{family}_{suffix}").upper()
+
+    def context(self, url: str | None, key: str | None) -> int | None:
+        """In tokens. None where the tools know it themselves."""
+        return served_context(url, self.model, key) or (None if self.hosted else _USUAL_CONTEXT)
 
     def hosts(self, base_url: str | None, granted_elsewhere: object) -> tuple[str, ...]:
         host = base_url or (_HOSTED | _LOCAL).get(self.name)
