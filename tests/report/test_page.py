@@ -2,6 +2,7 @@ import re
 import shutil
 import subprocess
 import sys
+from importlib.util import find_spec
 
 import msgspec
 import pytest
@@ -124,11 +125,11 @@ def test_no_code_of_a_record_runs_unasked(origin, tmp_path, monkeypatch, caplog)
     command("report", record, "--replays")
     write_report(record, "a.html", replays=True)
     assert caplog.text.count("add --trust") == 2
-    for attempt in (
-        lambda: command("replay", record),
-        lambda: command("export", record, "--out", "data", "--format", "minari"),
-        lambda: export(record, "data", ["minari"]),
-    ):
+    attempts = [lambda: command("replay", record)]
+    if find_spec("h5py"):  # it has no wheel for Python 3.15
+        attempts.append(lambda: command("export", record, "--out", "data", "--format", "minari"))
+        attempts.append(lambda: export(record, "data", ["minari"]))
+    for attempt in attempts:
         with pytest.raises(ConfigError, match="add --trust"):
             attempt()
     assert not (tmp_path / "ran").exists()
